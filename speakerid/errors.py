@@ -1,0 +1,41 @@
+"""Every error that speakerid raises for bad input. Messages name the cause."""
+
+
+class SpeakerIdError(Exception):
+    """The base of all errors that a caller can act on."""
+
+
+class AudioError(SpeakerIdError):
+    """A recording cannot be read, or is past a limit."""
+
+
+class ManifestError(SpeakerIdError):
+    """A manifest, label sheet or spec is malformed, or names files that are missing."""
+
+
+class SettingsError(SpeakerIdError):
+    """An argument or setting is unknown or out of range."""
+
+
+class BankError(SpeakerIdError):
+    """A bank cannot be opened, read or written."""
+
+
+class UnknownSpeakerError(SpeakerIdError):
+    """Nobody of that name is enrolled."""
+
+
+class SpeakerExistsError(SpeakerIdError):
+    """The name is taken, and the caller did not ask to add to it or replace it."""
+
+
+class EnrolmentError(SpeakerIdError):
+    """A speaker has no take that can be enrolled."""
+
+
+class ModelError(SpeakerIdError):
+    """A background or voice model cannot be trained from this data, or loaded from this file."""
+
+
+class MissingExtraError(SpeakerIdError):
+    """A feature needs an optional dependency that is not installed."""

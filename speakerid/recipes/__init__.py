@@ -1,0 +1,1 @@
+"""Ways to model and score speakers."""
