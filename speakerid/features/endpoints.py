@@ -1,0 +1,153 @@
+"""Find where the speech is in a recording, or say that there is none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from speakerid.audio import Audio
+
+RATE = 16000
+HOP = 160
+"""Samples between the frames that `Speech.active` describes."""
+
+NO_SPEECH = "no speech"
+TOO_SHORT = "too short"
+
+_FRAME = 320
+_WINDOW = np.hanning(_FRAME + 2)[1:-1].astype(np.float32)
+# Hz. The lowest edge leaves out hum and rumble.
+_EDGES = np.array([150, 350, 600, 900, 1300, 1800, 2500, 3500, 4400, 5600, 7200])
+_EDGE_BINS = _EDGES * _FRAME // RATE
+_SILENCE = 1e-12
+
+_SHORTEST_SPEECH = 12  # frames
+_SHORTEST_SYLLABLE = 5  # frames; anything briefer is a click
+_LONGEST_CLOSURE = 20  # frames between a vowel and a consonant of the same word
+_MARGIN = 2  # frames
+
+_LEAST_RISE = 5.0  # dB above the noise that speech reaches at its loudest
+_ACTIVE_RISE = 2.5  # dB
+_SYLLABLE_RANGE = 18.0  # dB below the peak
+_ACTIVE_RANGE = 36.0  # dB below the peak
+
+
+@dataclass(frozen=True)
+class Speech:
+    """A 16 kHz recording and what was found in it."""
+
+    audio: Audio
+    active: NDArray[np.bool_]
+    """For each 10 ms, whether it is part of a word. Pauses between words are False."""
+    snr: float
+    """The speech's level above the noise, in dB."""
+    bandwidth: float
+    """The highest frequency that the recording carries, in Hz."""
+    problem: str | None
+    """Why the recording cannot be scored: "no speech", "too short" or None."""
+
+    @property
+    def start(self) -> int:
+        """The first sample of the first word."""
+        return int(self.active.argmax()) * HOP if self.active.any() else 0
+
+    @property
+    def stop(self) -> int:
+        """The sample after the last word."""
+        if not self.active.any():
+            return 0
+        return (len(self.active) - 1 - int(self.active[::-1].argmax())) * HOP + _FRAME
+
+    @property
+    def samples(self) -> NDArray[np.float32]:
+        """The samples from the first word to the last."""
+        return self.audio.samples[self.start : self.stop]
+
+
+def find_speech(audio: Audio) -> Speech:
+    """Mark the words in a 16 kHz recording. The result does not depend on its level."""
+    bandwidth = min(audio.source_rate, RATE) / 2
+    if len(audio.samples) < _FRAME + _SHORTEST_SPEECH * HOP:
+        return Speech(audio, np.zeros(0, bool), 0.0, bandwidth, TOO_SHORT)
+
+    bands = _band_powers(audio.samples)
+    if _is_upsampled_telephone(bands):
+        bandwidth = min(bandwidth, 4000.0)
+    bands = bands[:, _EDGES[:-1] < max(bandwidth - 500, 1000)]
+    noise = _noise_floor(bands)
+    rise = _smooth(_decibels(np.maximum(bands / noise, 1)).mean(axis=1))
+    level = _decibels(np.maximum(bands - noise, 0).sum(axis=1))
+    if _sustained_peak(rise) < _LEAST_RISE:
+        return Speech(audio, np.zeros(len(bands), bool), 0.0, bandwidth, NO_SPEECH)
+
+    peak = _sustained_peak(level)
+    sound = (rise > _ACTIVE_RISE) & (level > peak - _ACTIVE_RANGE)
+    active = _words(sound, loud=sound & (level > peak - _SYLLABLE_RANGE))
+    if not active.any():
+        return Speech(audio, active, 0.0, bandwidth, NO_SPEECH)
+    snr = float(_decibels(bands[active].sum(axis=1).mean() / noise.sum()))
+    too_short = active.sum() < _SHORTEST_SPEECH + 2 * _MARGIN
+    return Speech(audio, active, snr, bandwidth, TOO_SHORT if too_short else None)
+
+
+def _band_powers(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return (frames, bands) powers of the samples scaled to a peak of 1."""
+    scaled = samples / max(float(np.abs(samples).max()), _SILENCE)
+    spectra = scipy.fft.rfft(sliding_window_view(scaled, _FRAME)[::HOP] * _WINDOW)
+    power = spectra.real**2 + spectra.imag**2
+    return np.add.reduceat(power, _EDGE_BINS, axis=1)[:, :-1] + np.float32(_SILENCE)
+
+
+def _is_upsampled_telephone(bands: NDArray[np.float32]) -> bool:
+    """Say whether the spectrum falls off a cliff at 4 kHz, whatever rate the file states."""
+    below, _, *above = bands[:, -4:].mean(axis=0)
+    return bool(_decibels(below / sum(above)) > 38)
+
+
+def _noise_floor(bands: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return each band's mean power in the quietest frames, leaving out digital silence."""
+    loudness = np.log(bands).mean(axis=1)
+    sounding = np.flatnonzero(bands.sum(axis=1) > 100 * _SILENCE)
+    if not len(sounding):
+        return bands[0]
+    ranked = sounding[np.argsort(loudness[sounding])]
+    # The very quietest frames may straddle a cut or a fade.
+    quiet = ranked[len(ranked) // 25 : len(ranked) // 5 + 1]
+    return bands[quiet].mean(axis=0)
+
+
+def _words(sound: NDArray[np.bool_], *, loud: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Keep each run of sound that holds a syllable, and the weaker runs close beside one."""
+    starts, stops = _runs(sound)
+    loud_so_far = np.concatenate([[0], np.cumsum(loud)])
+    syllable = loud_so_far[stops] - loud_so_far[starts] >= _SHORTEST_SYLLABLE
+    near = np.zeros(len(sound), bool)
+    for start, stop in zip(starts[syllable], stops[syllable], strict=True):
+        near[max(start - _LONGEST_CLOSURE, 0) : stop + _LONGEST_CLOSURE] = True
+    active = np.zeros(len(sound), bool)
+    for start, stop in zip(starts, stops, strict=True):
+        if stop - start >= _SHORTEST_SYLLABLE and near[start:stop].any():
+            active[max(start - _MARGIN, 0) : stop + _MARGIN] = True
+    return active
+
+
+def _runs(flags: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return changes[::2], changes[1::2]
+
+
+def _sustained_peak(values: NDArray[np.float32]) -> float:
+    """Return the highest value that lasts a syllable, which a click does not."""
+    return float(sliding_window_view(values, _SHORTEST_SYLLABLE + 1).min(axis=1).max())
+
+
+def _smooth(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return the running median of three, which neither spreads a click nor blunts an onset."""
+    before, after = np.r_[values[0], values[:-1]], np.r_[values[1:], values[-1]]
+    return np.clip(values, np.minimum(before, after), np.maximum(before, after))
+
+
+def _decibels(power: NDArray[np.float32]) -> NDArray[np.float32]:
+    return 10 * np.log10(power + _SILENCE)
