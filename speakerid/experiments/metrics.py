@@ -1,0 +1,119 @@
+"""Error rates, and how sure we can be of them. All rates are shares from 0 to 1.
+
+One person's recordings are not independent, so every interval resamples people, not rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+
+Statistic = Callable[[NDArray[np.float64]], float]
+"""A figure as a function of how many times each row counts."""
+
+ROUNDS = 1000
+TAIL = 0.025
+"""The chance left out at each end of an interval."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def det_curve(
+    scores: ArrayLike, is_target: ArrayLike, weights: ArrayLike | None = None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the false-accept and false-reject rates as the threshold rises past each score.
+
+    The curve runs from (1, 0) to (0, 1). A trial that could not be scored has a score of -inf.
+    """
+    levels, level = np.unique(scores, return_inverse=True)
+    is_target = np.asarray(is_target, bool)
+    weights = np.ones(is_target.shape) if weights is None else np.asarray(weights, float)
+    targets, impostors = (
+        np.bincount(level[kind], weights[kind], len(levels)) for kind in (is_target, ~is_target)
+    )
+    return 1 - _share_below(impostors), _share_below(targets)
+
+
+def equal_error_rate(
+    scores: ArrayLike, is_target: ArrayLike, weights: ArrayLike | None = None
+) -> float:
+    """Return the rate at which the two errors meet; NaN if a kind of trial is absent."""
+    return _crossing(*det_curve(scores, is_target, weights))
+
+
+def pooled_equal_error_rate(scores: NDArray[np.floating], own: NDArray[np.intp]) -> Statistic:
+    """Return the EER of (probes, speakers) `scores` as a statistic of the probes' weights.
+
+    Probe i belongs to column `own[i]` and is an impostor for every other. The result equals
+    `equal_error_rate`, but nothing is sorted again for new weights.
+    """
+    probes = np.arange(len(scores))
+    levels, rank = np.unique(scores[probes, own], return_inverse=True)
+    # Only an impostor's place among the targets matters: odd places tie, even ones lie between.
+    places = np.searchsorted(levels, scores, "left") + np.searchsorted(levels, scores, "right")
+    size = 2 * len(levels) + 1
+    counts = csr_array(
+        (np.ones(places.size), (places.ravel(), probes.repeat(scores.shape[1]))),
+        shape=(size, len(scores)),
+    )
+
+    def statistic(weights: NDArray[np.float64]) -> float:
+        targets = np.bincount(2 * rank + 1, weights, size)
+        return _crossing(1 - _share_below(counts @ weights - targets), _share_below(targets))
+
+    return statistic
+
+
+def mean_of(values: ArrayLike) -> Statistic:
+    """Return the statistic that averages one value for each row."""
+    column = np.asarray(values, float)
+    return lambda weights: float(column @ weights / weights.sum())
+
+
+def by_person(statistic: Statistic, people: ArrayLike) -> Estimate:
+    """Estimate a statistic, with a seeded percentile bootstrap over the person of each row.
+
+    A round in which the statistic is NaN, as when a class was not drawn, is left out.
+    """
+    names, person = np.unique(people, return_inverse=True)
+    rng = np.random.default_rng(0)
+    draws = (rng.integers(len(names), size=len(names)) for _ in range(ROUNDS))
+    rounds = [statistic(np.bincount(d, minlength=len(names)).astype(float)[person]) for d in draws]
+    low, high = np.nanquantile(rounds, [TAIL, 1 - TAIL])
+    return Estimate(float(statistic(np.ones(len(person)))), float(low), float(high))
+
+
+def paired_difference(first: Statistic, second: Statistic, people: ArrayLike) -> Estimate:
+    """Estimate `first - second` on the same rows, drawing the same people for both."""
+    return by_person(lambda weights: first(weights) - second(weights), people)
+
+
+def proportion(events: ArrayLike, people: ArrayLike, trials: ArrayLike = 1) -> Estimate:
+    """Estimate the rate of events, given each row's count of them and of its trials."""
+    happened, tried = mean_of(events), mean_of(np.broadcast_to(trials, np.shape(events)))
+    estimate = by_person(lambda weights: happened(weights) / tried(weights), people)
+    # Resampling "never" or "always" would claim certainty. Give the exact binomial bound instead.
+    bound = TAIL ** (1 / len(np.unique(people)))
+    if estimate.value == 0:
+        return Estimate(0.0, 0.0, 1 - bound)
+    if estimate.value == 1:
+        return Estimate(1.0, bound, 1.0)
+    return estimate
+
+
+def _share_below(counts: NDArray[np.number]) -> NDArray[np.float64]:
+    total = np.concatenate([[0.0], np.cumsum(counts)])
+    return total / (total[-1] or np.nan)
+
+
+def _crossing(false_accepts: NDArray[np.float64], false_rejects: NDArray[np.float64]) -> float:
+    return float(np.interp(0, false_rejects - false_accepts, false_rejects))
