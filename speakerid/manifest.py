@@ -1,13 +1,30 @@
 """Lists of recordings: a table, or a folder for each speaker."""
 
+import hashlib
 import os
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from speakerid.tables import Record, read_table
+from speakerid.audio import load_audio
+from speakerid.errors import AudioError, ManifestError
+from speakerid.tables import MAX_LINES, Record, check_identifiers, read_table
 
 ROLES = ("enroll", "test", "stranger", "wrong_phrase")
+
+# What counts as a recording in a folder. A table may list files of any name.
+_AUDIO_SUFFIX = re.compile(
+    r"\.(3gpp?|aac|aif[cf]?|amr|ape|au|awb|caf|dss|flac|m4a|mk[av]|mov|mp[34]|nsp|og[ag]|opus|rf64"
+    r"|sp[hx]|w64|wave?|web[am]|wma|wv)\Z",
+    re.IGNORECASE,
+)
+
+_ROLE_SPELLINGS = {role: role for role in ROLES} | dict.fromkeys(
+    ["enrol", "enrolment", "enrollment", "train"], "enroll"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +34,7 @@ class Row:
     path: Path
     speaker: str
     role: str | None = None
+    """One of ROLES, or None if the manifest has no roles."""
     session: str | None = None
     phrase: str | None = None
     line: int = 0
@@ -24,20 +42,155 @@ class Row:
 
 
 def read_manifest(path: str | os.PathLike[str]) -> list[Row]:
-    path = Path(path)
-    if path.is_dir():
-        return [Row(file, file.parent.name) for file in sorted(path.glob("*/*"))]
+    """Read a table, or a folder laid out as SPEAKER/FILE or SPEAKER/SESSION/FILE.
+
+    A table has the columns path and speaker, and may have role, session and phrase. Every path in
+    the result is absolute and exists. Raises ManifestError with the line and the cause.
+    """
+    if Path(path).is_dir():
+        return _read_folders(Path(path))
     records = read_table(path, required=("path", "speaker"), optional=("role", "session", "phrase"))
+    check_identifiers(path, records, "speaker")
+    has_roles = any(record.cells.get("role") for record in records)
+    roles = [_role(path, record) if has_roles else None for record in records]
     return [
         Row(
             file,
-            r.cells["speaker"],
-            *(r.cells.get(c) or None for c in ("role", "session", "phrase")),
-            r.line,
+            record.cells["speaker"],
+            role,
+            record.cells.get("session") or None,
+            record.cells.get("phrase") or None,
+            record.line,
         )
-        for r, file in zip(records, find_files(path, records), strict=True)
+        for record, role, file in zip(records, roles, find_files(path, records), strict=True)
     ]
 
 
 def find_files(table: str | os.PathLike[str], records: Sequence[Record]) -> list[Path]:
-    return [Path(table).absolute().parent / record.cells["path"] for record in records]
+    """Return the file that each record's path names, taken as relative to the table.
+
+    Raises one ManifestError that lists every file that is missing.
+    """
+    folder = Path(table).absolute().parent
+    files, missing = [], []
+    for record in records:
+        if file := _find_file(folder, record.cells["path"]):
+            files.append(file)
+        else:
+            missing.append(f"\n  line {record.line}: {record.cells['path']}")
+    if missing:
+        count = "1 file is" if len(missing) == 1 else f"{len(missing):,} files are"
+        raise ManifestError(
+            f"{table}: {count} missing (paths are relative to {folder}):{''.join(missing)}"
+        )
+    return files
+
+
+def find_copies(paths: Sequence[Path]) -> list[list[int]]:
+    """Return each group of indices whose files hold the same samples, in whatever format.
+
+    Files that cannot be decoded, or are silent, match only themselves.
+    """
+    identities = {path: _identity(path) for path in set(paths)}
+    groups = defaultdict(list)
+    for index, path in enumerate(paths):
+        groups[identities[path]].append(index)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def check_no_overlap(enrolment: Sequence[Row], probes: Sequence[Row]) -> None:
+    """Raise ManifestError if any probe is also an enrolment recording, or a copy of one."""
+    rows = [*enrolment, *probes]
+    overlaps = [
+        f"\n  {_describe(rows[index])} is the same recording as {_describe(rows[group[0]])}"
+        for group in find_copies([row.path for row in rows])
+        for index in group
+        if group[0] < len(enrolment) <= index
+    ]
+    if overlaps:
+        raise ManifestError(
+            "a recording cannot be in both enrolment and test; remove one of each pair:"
+            + "".join(overlaps)
+        )
+
+
+def _role(table: str | os.PathLike[str], record: Record) -> str:
+    text = record.cells["role"]
+    role = _ROLE_SPELLINGS.get(re.sub(r"[\s-]+", "_", text.casefold()))
+    if role is None:
+        raise ManifestError(
+            f"{table}: line {record.line}: the role must be one of {', '.join(ROLES)}; got {text!r}"
+        )
+    return role
+
+
+def _find_file(folder: Path, text: str) -> Path | None:
+    for spelling in _spellings(text):
+        file = folder / spelling
+        # Unlike Path.is_file, this says False of a name that is too long.
+        if os.path.isfile(file):  # noqa: PTH113
+            return file
+    return None
+
+
+def _spellings(text: str) -> Iterator[str]:
+    """Yield a path as it was typed, then as it may be on a disk of another system."""
+    yield text
+    portable = text.strip('"').replace("\\", "/")  # Windows' "Copy as path" adds the quotes.
+    yield portable
+    yield unicodedata.normalize("NFC", portable)
+    yield unicodedata.normalize("NFD", portable)
+
+
+def _read_folders(root: Path) -> list[Row]:
+    rows = []
+    for parts in _recordings_under(root, (), frozenset()):
+        *folders, _ = (unicodedata.normalize("NFC", part) for part in parts)
+        if not folders:
+            raise ManifestError(
+                f"{root}: {parts[0]} is in no speaker's folder; "
+                "lay recordings out as SPEAKER/FILE or SPEAKER/SESSION/FILE"
+            )
+        session = "/".join(folders[1:]) or None
+        rows.append(Row(root.absolute().joinpath(*parts), folders[0], session=session))
+        if len(rows) > MAX_LINES:
+            raise ManifestError(f"{root}: it holds more than the limit of {MAX_LINES:,} recordings")
+    if not rows:
+        raise ManifestError(f"{root}: there are no recordings in it; give each speaker a folder")
+    return rows
+
+
+def _recordings_under(
+    folder: Path, parts: tuple[str, ...], above: frozenset[Path]
+) -> Iterator[tuple[str, ...]]:
+    """Yield each recording's path from the root, in the order in which people count."""
+    if (real := folder.resolve()) in above:  # A link that leads back up.
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: _natural_order(entry.name))
+    except OSError as error:
+        raise ManifestError(f"{folder}: it cannot be read ({error.strerror})") from None
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        if entry.is_dir():
+            yield from _recordings_under(Path(entry), (*parts, entry.name), above | {real})
+        elif _AUDIO_SUFFIX.search(entry.name):
+            yield (*parts, entry.name)
+
+
+def _natural_order(name: str) -> tuple[str, str]:
+    composed = unicodedata.normalize("NFC", name)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), composed), name
+
+
+def _identity(path: Path) -> bytes | Path:
+    try:
+        samples = load_audio(path, rate=None).samples
+    except AudioError:
+        return path.resolve()
+    return hashlib.sha256(samples.data).digest() if samples.any() else path.resolve()
+
+
+def _describe(row: Row) -> str:
+    return f"{row.path} (line {row.line})" if row.line else str(row.path)

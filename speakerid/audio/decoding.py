@@ -1,5 +1,8 @@
 """Decoding by content: libsndfile first, and FFmpeg for what that does not read."""
 
+import io
+import os
+import re
 from typing import BinaryIO
 
 import numpy as np
@@ -9,28 +12,54 @@ from numpy.typing import NDArray
 from speakerid.audio.limits import check_size
 from speakerid.errors import AudioError
 
+# Not MP3, of which libsndfile reads only as much as it guesses there is from the first frame.
+_FORMATS = {"WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "CAF", "FLAC", "OGG"}
+_UNKNOWN_FRAMES = 2**63 - 1
+
+_SIZE_MISMATCH = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)")
+_PLACEHOLDER_SIZE = 0x7F000000  # Programs that write to a pipe state this size or a larger one.
+_HEADER_SLACK = 256  # Bytes. Some recorders count the header as data.
+
 
 def decode(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
-    """Return the samples, (frames, channels) at full scale ±1, and their rate in Hz."""
+    """Return the samples, (frames, channels) at full scale ±1, and their rate in Hz.
+
+    `file` is a BytesIO, or a file opened by descriptor: neither has a name to mislead a decoder.
+    """
+    # A descriptor keeps Python out of the read loop, where Ctrl-C would be swallowed.
+    source = file if isinstance(file, io.BytesIO) else os.dup(file.fileno())
     try:
-        with soundfile.SoundFile(file) as sound:
-            check_size(frames=sound.frames, rate=sound.samplerate, channels=sound.channels)
-            if sound.frames:
-                return sound.read(sound.frames, "float32", always_2d=True), sound.samplerate
+        sound = soundfile.SoundFile(source)
     except soundfile.LibsndfileError:
         pass
-    import av
+    else:
+        with sound:
+            # A file that was written to a pipe does not know its length. FFmpeg reads to its end.
+            if sound.format in _FORMATS and 0 < sound.frames < _UNKNOWN_FRAMES:
+                return _read_whole(sound), sound.samplerate
+
+    from speakerid.audio import ffmpeg  # Slow to import, and most files do not need it.
 
     file.seek(0)
+    return ffmpeg.read_whole(file)
+
+
+def _read_whole(sound: soundfile.SoundFile) -> NDArray[np.float32]:
+    check_size(frames=sound.frames, rate=sound.samplerate, channels=sound.channels)
     try:
-        with av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
-            stream = container.streams.audio[0]
-            resampler = av.AudioResampler(format="fltp")
-            blocks = [
-                block.to_ndarray().T
-                for frame in container.decode(stream)
-                for block in resampler.resample(frame)
-            ]
-            return np.concatenate(blocks), stream.rate
-    except (av.FFmpegError, ValueError, IndexError) as error:
-        raise AudioError("it is not audio in a known format") from error
+        samples = sound.read(sound.frames, "float32", always_2d=True)
+    except soundfile.LibsndfileError:
+        raise AudioError("the file is truncated or damaged") from None
+    if len(samples) < sound.frames or _reports_truncation(sound.extra_info):
+        raise AudioError("the file is truncated; copy or export it again")
+    return samples
+
+
+def _reports_truncation(log: str) -> bool:
+    """libsndfile reads what there is of a truncated file, and says so only in its log."""
+    if "lacks an end-of-stream bit" in log and "Junk after the last page" in log:
+        return True
+    return any(
+        int(found) + _HEADER_SLACK < int(stated) < _PLACEHOLDER_SIZE
+        for stated, found in _SIZE_MISMATCH.findall(log)
+    )

@@ -8,14 +8,15 @@ MAX_RATE = 384_000
 MAX_CHANNELS = 32
 MAX_SAMPLES = 120_000_000
 """Over all channels. Ten minutes of 96 kHz stereo fit."""
-MAX_BYTES = 2**31
+MAX_STREAM_BYTES = 2**30
+"""For a pipe or a file object, which is held in memory while it is decoded."""
 
 
-def check_size(*, frames: float, rate: float, channels: int) -> None:
+def check_size(*, frames: float, rate: int, channels: int) -> None:
     """Refuse a recording that is past a limit. `frames` may be a count so far."""
     if not MIN_RATE <= rate <= MAX_RATE:
         raise AudioError(
-            f"the sample rate is {rate:,.10g} Hz, and must be from {MIN_RATE:,} to {MAX_RATE:,} Hz"
+            f"its sample rate is {rate:,} Hz, and must be from {MIN_RATE:,} to {MAX_RATE:,} Hz"
         )
     if not 1 <= channels <= MAX_CHANNELS:
         raise AudioError(f"it has {channels:,} channels, and must have from 1 to {MAX_CHANNELS}")

@@ -1,23 +1,16 @@
 """The one way in for every kind of recording."""
 
-import io
-import os
-import stat
 from dataclasses import dataclass
-from numbers import Real
-from pathlib import Path
-from typing import BinaryIO, TypeAlias
 
 import numpy as np
-import soxr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from speakerid.audio.decoding import decode
-from speakerid.audio.limits import MAX_BYTES, check_size
+from speakerid.audio.sources import Recording, read_channels, recording_name
 from speakerid.errors import AudioError
 
-Recording: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | tuple[ArrayLike, float]
-"""A path, a file's bytes, a binary file object, or `(samples, rate)`."""
+_OVERSHOOT = 1.5  # Lossy codecs pass full scale by up to this factor where the original clipped.
+_QUIETEST_RAIL = 0.02  # Below this, repeated peaks come from quantisation, not from clipping.
+_DEAD_CHANNEL = 1e-3  # A share of the loudest channel's power.
 
 
 @dataclass(frozen=True)
@@ -25,12 +18,12 @@ class Audio:
     """One decoded recording."""
 
     samples: NDArray[np.float32]
-    """Mono, with a mean of zero; full scale is ±1."""
+    """Mono, with the DC offset removed; full scale is ±1."""
     rate: int
     source_rate: int
     """The rate that it came at, in Hz. It has no content above half of that."""
     clipped: float
-    """The share of samples that sit at the rails."""
+    """The share of samples that sit at the rails, even if the level was lowered afterwards."""
     name: str
     """What messages call it."""
 
@@ -40,36 +33,48 @@ def load_audio(recording: Recording, *, rate: int | None = 16000) -> Audio:
 
     Raises AudioError, with the recording's name and the cause, if it cannot be read.
     """
-    name = _name(recording)
+    name = recording_name(recording)
     try:
-        channels, source_rate = _read(recording)
+        channels, source_rate = read_channels(recording)
     except AudioError as error:
         raise AudioError(f"{name}: {error}") from None
     except OSError as error:
-        raise AudioError(f"{name}: {error.strerror or error}") from None
-    samples = channels.mean(axis=1)
-    clipped = float(np.mean(np.abs(samples) > 0.99))
-    samples -= samples.mean()
+        raise AudioError(f"{name}: it cannot be read ({error.strerror or error})") from None
+
+    peak = max(float(channels.max()), -float(channels.min()))
+    if not np.isfinite(peak):
+        raise AudioError(f"{name}: it has samples that are NaN or infinite")
+    if peak > _OVERSHOOT:
+        channels /= peak
+    clipped = _clipped_share(channels, rail=min(peak, 1.0))
+    samples = _mix(channels)
     rate = rate or source_rate
     if rate != source_rate:
+        import soxr  # Not needed at the usual rate, so a cold start skips it.
+
         samples = soxr.resample(samples, source_rate, rate)
     return Audio(samples, rate, source_rate, clipped, name)
 
 
-def _name(recording: Recording) -> str:
-    if isinstance(recording, str | os.PathLike):
-        return os.fspath(recording)
-    name = getattr(recording, "name", None)
-    return name if isinstance(name, str) else "recording"
+def _clipped_share(channels: NDArray[np.float32], *, rail: float) -> float:
+    """Return the share for the worst channel."""
+    if rail < _QUIETEST_RAIL:
+        return 0.0
+    near = 0.995 * rail
+    counts = (np.count_nonzero(c >= near) + np.count_nonzero(c <= -near) for c in channels.T)
+    return float(max(counts) / len(channels))
 
 
-def _read(recording: Recording) -> tuple[NDArray[np.float32], int]:
-    if isinstance(recording, tuple):
-        samples = np.asarray(recording[0])
-        if samples.dtype.kind == "i":
-            samples = samples / -float(np.iinfo(samples.dtype).min)
-        return samples.astype(np.float32).reshape(len(samples), -1), int(recording[1])
-    if isinstance(recording, str | os.PathLike):
-        with Path(recording).open("rb") as file:
-            return decode(file)
-    return decode(io.BytesIO(recording if isinstance(recording, bytes) else recording.read()))
+def _mix(channels: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Remove DC, and average the live channels, each turned into phase with the loudest."""
+    for channel in channels.T:
+        channel -= np.float32(channel.mean(dtype=np.float64))
+    if channels.shape[1] == 1:
+        return channels[:, 0]
+    products = channels.T @ channels
+    powers = products.diagonal()
+    loudest = powers.argmax()
+    # Which of two equal channels is louder is chance, so the first live one keeps its polarity.
+    weights = np.where(products[loudest] < 0, -1, 1) * (powers >= _DEAD_CHANNEL * powers[loudest])
+    live = weights[weights != 0]
+    return channels @ (weights * live[0] / len(live)).astype(np.float32)

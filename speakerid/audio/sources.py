@@ -1,0 +1,112 @@
+"""The forms that a recording may take, and how each gives its samples."""
+
+import io
+import os
+import stat
+from numbers import Real
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from speakerid.audio.decoding import decode
+from speakerid.audio.limits import MAX_STREAM_BYTES, check_size
+from speakerid.errors import AudioError
+
+Recording: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | tuple[ArrayLike, float]
+"""A path, a file's bytes, a binary file object, or `(samples, rate)`."""
+
+Channels: TypeAlias = tuple[NDArray[np.float32], int]
+"""Samples as (frames, channels), and their rate in Hz."""
+
+
+def recording_name(recording: Recording) -> str:
+    """Return what messages call a recording."""
+    name = os.fspath(recording) if isinstance(recording, os.PathLike) else recording
+    name = name if isinstance(name, str) else getattr(recording, "name", None)
+    return name if isinstance(name, str) and name else "recording"
+
+
+def read_channels(recording: Recording) -> Channels:
+    """Return samples that the caller may overwrite."""
+    if isinstance(recording, str | os.PathLike):
+        return _from_path(recording)
+    if isinstance(recording, bytes | bytearray | memoryview):
+        return _from_bytes(recording)
+    if isinstance(recording, tuple) and len(recording) == 2:
+        return _from_array(*recording)
+    if hasattr(recording, "read"):
+        return _from_stream(recording)
+    raise AudioError(
+        "a recording is a path, bytes, a binary file object or (samples, rate); "
+        f"got {type(recording).__name__}"
+    )
+
+
+def _from_path(path: str | os.PathLike[str]) -> Channels:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (Path("") would be the current folder)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise AudioError("there is no such file") from None
+    if stat.S_ISDIR(status.st_mode):
+        raise AudioError("it is a folder, not a file")
+    if not (stat.S_ISREG(status.st_mode) or stat.S_ISFIFO(status.st_mode)):
+        raise AudioError("it is a device, not a file")
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    with io.FileIO(descriptor) as file:
+        return decode(file) if status.st_size and file.seekable() else _from_stream(file)
+
+
+def _from_stream(stream: Any) -> Channels:
+    if isinstance(stream, io.TextIOBase) or getattr(stream, "closed", False):
+        raise AudioError('the file must be open in binary mode, "rb"')
+    # A buffer that has just been written, or read once already, stands at its end.
+    if hasattr(stream, "seekable") and stream.seekable():
+        stream.seek(0)
+    content = io.BytesIO()
+    while block := stream.read(2**20):
+        content.write(block)
+        if content.tell() > MAX_STREAM_BYTES:
+            raise AudioError(f"it is larger than the limit of {MAX_STREAM_BYTES >> 30} GB")
+    return _from_bytes(content.getvalue())
+
+
+def _from_bytes(content: bytes | bytearray | memoryview) -> Channels:
+    if not content:
+        raise AudioError("the file is empty")
+    return decode(io.BytesIO(content))
+
+
+def _from_array(samples: ArrayLike, rate: Any) -> Channels:
+    if not isinstance(rate, Real) or not np.isfinite(float(rate)):
+        raise AudioError("give (samples, rate) in that order, with the rate as a number of Hz")
+    try:
+        array = np.asarray(samples)
+    except ValueError:
+        raise AudioError("its channels differ in length") from None
+    if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
+        raise AudioError(
+            "samples must be real numbers, as (frames,) or (frames, channels); "
+            f"got {array.dtype} of shape {array.shape}"
+        )
+    if not array.size:
+        raise AudioError("it holds no samples")
+    array = array.reshape(len(array), -1)
+    if array.shape[1] > len(array):  # librosa and torchaudio put the channels first.
+        array = array.T
+    rate = round(float(rate))
+    check_size(frames=len(array), rate=rate, channels=array.shape[1])
+    with np.errstate(over="ignore"):
+        channels = array.astype(np.float32, "C")
+    if array.dtype.kind != "f":
+        _scale_integers(channels, array.dtype)
+    return channels, rate
+
+
+def _scale_integers(channels: NDArray[np.float32], dtype: np.dtype[Any]) -> None:
+    if dtype.kind == "u":
+        channels -= 2.0 ** (8 * dtype.itemsize - 1)
+    # Lists and wide types often hold 16- or 24-bit samples.
+    peak = max(channels.max(), -channels.min())
+    widths = [8] if dtype.itemsize == 1 else [16, 24, 32, 64]
+    channels /= next(2.0 ** (bits - 1) for bits in widths if peak <= 2.0 ** (bits - 1))
