@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from speakerid.errors import SettingsError
 from speakerid.features.filterbanks import filter_bank, log_energies
-from speakerid.features.spectra import Frames, fft_size, power_spectra
+from speakerid.features.spectra import Frames, count_frames, fft_size, power_spectra
+
+_BLOCK = 112  # Frames whose spectra stay in the cache, however long the recording is.
 
 
 def cepstra(energies: Frames, n_cepstra: int, *, first: int = 1, lifter: float = 0) -> Frames:
@@ -33,8 +35,13 @@ def mfcc(
 ) -> Frames:
     """Return mel cepstra over the whole band, as (frames, n_cepstra)."""
     filters = filter_bank(n_filters, n_fft=fft_size(length), rate=rate)
-    power = power_spectra(samples, length=length, hop=hop, preemphasis=preemphasis)
-    return cepstra(log_energies(power, filters), n_cepstra, first=first, lifter=lifter)
+    result = np.empty((count_frames(len(samples), length=length, hop=hop), n_cepstra), np.float32)
+    for start in range(0, len(result), _BLOCK):
+        block = samples[start * hop : (start + _BLOCK - 1) * hop + length]
+        power = power_spectra(block, length=length, hop=hop, preemphasis=preemphasis)
+        energies = log_energies(power, filters)
+        result[start : start + _BLOCK] = cepstra(energies, n_cepstra, first=first, lifter=lifter)
+    return result
 
 
 def subtract_mean(frames: Frames) -> Frames:
