@@ -1,0 +1,1 @@
+"""Voice-disorder classifiers for sustained vowels."""

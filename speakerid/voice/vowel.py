@@ -1,0 +1,110 @@
+"""A recording cut to its sustained vowel, with each analysis of it made at most once."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerid.audio import Recording, load_audio
+from speakerid.features.cepstra import cepstra
+from speakerid.features.filterbanks import filter_bank, log_energies
+from speakerid.features.spectra import Frames, fft_size, power_spectra
+from speakerid.voice.acoustics.curves import RATE, TINY, Floats
+from speakerid.voice.acoustics.cycles import Cycles, find_cycles
+from speakerid.voice.acoustics.pitch import STEP, PitchTrack, track_pitch
+from speakerid.voice.acoustics.span import highest_frequency, loud_span, voiced_span
+
+FULL_BAND = 7000
+"""The Hz up to which models listen. Resamplers and codecs disagree above it."""
+
+TOO_SHORT = "too short"
+NO_STEADY_VOICING = "no steady voicing"
+
+_SHORTEST = 0.25  # s
+_SHORTEST_ANALYSIS = RATE // 10
+_LEAST_VOICED = 0.5
+_WIDEST_SPREAD = 5.0  # the roughest of a thousand clinic vowels has 4.6, and read speech over 6
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Vowel:
+    """Pass these in place of recordings to fit or score many models on one analysis."""
+
+    name: str
+    samples: NDArray[np.float32]
+    """At 16 kHz with an RMS of 1, so that nothing depends on the level."""
+    seconds: float
+    bandwidth: float
+    """The highest frequency that the recording carries, in Hz."""
+    track: PitchTrack
+    analyses: dict[tuple[str, int], Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def cycles(self) -> Cycles:
+        return find_cycles(self.samples, self.track)
+
+    @cached_property
+    def problem(self) -> str | None:
+        """Why this is no sustained vowel: "too short", "no steady voicing" or None."""
+        if self.seconds < _SHORTEST:
+            return TOO_SHORT if self.track.voiced.any() else NO_STEADY_VOICING
+        if self.track.voiced.mean() < _LEAST_VOICED:
+            return NO_STEADY_VOICING
+        # Words are voiced too, but their spectrum moves.
+        shape = cepstra(self.energies(24, top=min(self.band, 4000)), 8)
+        spread = np.linalg.norm(shape - np.median(shape, axis=0), axis=1).mean()
+        return NO_STEADY_VOICING if spread > _WIDEST_SPREAD else None
+
+    @property
+    def band(self) -> int:
+        """The Hz up to which the recording is safely clear of its own cut-off."""
+        return min(FULL_BAND, int(0.95 * self.bandwidth) // 100 * 100)
+
+    def energies(self, n_filters: int, *, top: int, length: int = 400, hop: int = STEP) -> Frames:
+        """Log mel energies up to `top` Hz, as (frames, n_filters); by default 25 ms every 10."""
+        filters = filter_bank(n_filters, n_fft=fft_size(length), high=top)
+        return log_energies(power_spectra(self.samples, length=length, hop=hop), filters)
+
+
+def read_vowel(recording: Recording | Vowel) -> Vowel:
+    """Decode a recording and drop the silence, noise and clicks around its vowel."""
+    if isinstance(recording, Vowel):
+        return recording
+    audio = load_audio(recording, rate=RATE)
+    samples = audio.samples[loud_span(audio.samples)]
+    track = track_pitch(_prepared(samples))
+    voiced = samples[voiced_span(track, len(samples))]
+    prepared = _prepared(voiced)
+    if len(voiced) < len(samples):
+        track = track_pitch(prepared)
+    bandwidth = min(audio.source_rate / 2, highest_frequency(prepared))
+    return Vowel(audio.name, prepared, len(voiced) / RATE, bandwidth, track)
+
+
+def shared_band(vowels: Iterable[Vowel]) -> int:
+    """The Hz up to which all of these reach. Above it a model would learn the equipment."""
+    return min((vowel.band for vowel in vowels if not vowel.problem), default=FULL_BAND)
+
+
+def remembered(analyse: Callable[[Vowel, int], Result]) -> Callable[[Vowel, int], Result]:
+    """Keep `analyse(vowel, top)` on the vowel, where it also travels between processes."""
+
+    @wraps(analyse)
+    def lookup(vowel: Vowel, top: int) -> Result:
+        key = (analyse.__name__, top)
+        if key not in vowel.analyses:
+            vowel.analyses[key] = analyse(vowel, top)
+        return vowel.analyses[key]
+
+    return lookup
+
+
+def _prepared(samples: Floats) -> NDArray[np.float32]:
+    padded = np.pad(samples.astype(np.float64), (0, max(_SHORTEST_ANALYSIS - len(samples), 0)))
+    padded -= padded.mean()
+    return (padded / (padded.std() + TINY)).astype(np.float32)
