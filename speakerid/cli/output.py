@@ -51,13 +51,13 @@ def _plain(value: Any) -> Any:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, int, int], None]]:
+def progress(*, quiet_if_piped: bool = False) -> Iterator[Callable[[str, int, int], None]]:
     """Yield `report(stage, done, total)`: a bar on a terminal, else one line for each stage."""
     if not sys.stderr.isatty():
         announced: set[str] = set()
 
         def announce(stage: str, done: int, total: int) -> None:
-            if stage not in announced:
+            if not quiet_if_piped and stage not in announced:
                 announced.add(stage)
                 click.echo(f"{safe(stage)} ({total})", err=True)
 

@@ -1,0 +1,108 @@
+"""Judging the takes that are offered for enrolment."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from numbers import Real
+from typing import Any
+
+from speakerid.audio import Recording, load_audio, recording_name
+from speakerid.errors import AudioError, EnrolmentError
+from speakerid.features.endpoints import Speech, find_speech
+from speakerid.recipes.base import Model, Recipe
+from speakerid.results import TakeFeedback
+from speakerid.store.blobs import pack, unpack
+
+UNREADABLE = "unreadable"
+CLIPPED = "clipped"
+NOISY = "noisy"
+UNLIKE = "unlike the other takes"
+DUPLICATE = "duplicate"
+
+ADVISED_TAKES = 3
+MAX_TAKES = 1000
+
+_CLIPPED_SHARE = 0.01  # of the samples from the first word to the last
+_NOISY_SNR = 12.0  # dB
+
+Recordings = Recording | Iterable[Recording]
+
+
+def each_recording(groups: Iterable[Recordings]) -> Iterator[Any]:
+    """Flatten lists of recordings, in which a lone recording may stand for a list."""
+    return chain.from_iterable(
+        group if isinstance(group, Iterable) and not _is_lone(group) else [group]
+        for group in groups
+    )
+
+
+def _is_lone(group: Iterable[Any]) -> bool:
+    if isinstance(group, tuple):
+        return len(group) == 2 and isinstance(group[1], Real)
+    if getattr(group, "ndim", 0) or isinstance(group, Mapping):
+        return True  # a mistake, which `load_audio` explains once rather than for every item
+    return isinstance(group, str | bytes | bytearray | memoryview) or hasattr(group, "read")
+
+
+def check_take_count(name: str, count: int) -> None:
+    """Refuse more takes than one speaker may have."""
+    if count > MAX_TAKES:
+        raise EnrolmentError(f"{name!r} would have more than the limit of {MAX_TAKES:,} takes")
+
+
+def review_takes(
+    name: str, recordings: Iterable[Recording], held: list[bytes], recipe: Recipe, model: Model
+) -> tuple[list[TakeFeedback], list[bytes]]:
+    """Return feedback on each recording, and the features of those to keep beside `held`."""
+    feedback: list[TakeFeedback] = []
+    positions: dict[bytes, int] = {}
+    for position, recording in enumerate(recordings):
+        check_take_count(name, position + 1)
+        verdict, features = _review(recording, position, recipe)
+        if features in positions or features in held:
+            verdict = TakeFeedback(verdict.recording, used=False, problems=(DUPLICATE,))
+        elif features is not None:
+            positions[features] = position
+        feedback.append(verdict)
+
+    takes = [*held, *positions]
+    if positions and len(takes) > 1:
+        odd = model.odd_takes([unpack(features) for features in takes])
+        # Someone else's take would let them in. Without a majority, nobody knows whose is whose.
+        outvoted = 2 * sum(odd) < len(odd)
+        for position, is_odd in zip(positions.values(), odd[len(held) :], strict=True):
+            if is_odd:
+                problems = (*feedback[position].problems, UNLIKE)
+                feedback[position] = dataclasses.replace(
+                    feedback[position], used=not outvoted, problems=problems
+                )
+    return feedback, [features for features, at in positions.items() if feedback[at].used]
+
+
+def more_takes_advised(feedback: list[TakeFeedback], total_takes: int) -> bool:
+    """Say whether a speaker has few takes, not counting flawed new ones."""
+    flawed = sum(take.used and bool(take.problems) for take in feedback)
+    return total_takes - flawed < ADVISED_TAKES
+
+
+def _review(
+    recording: Recording, position: int, recipe: Recipe
+) -> tuple[TakeFeedback, bytes | None]:
+    name = recording_name(recording)
+    label = f"take {position + 1}" if name == recording_name(b"") else name
+    try:
+        speech = find_speech(load_audio(recording))
+        if speech.problem:
+            return TakeFeedback(label, used=False, problems=(speech.problem,)), None
+        features = pack(recipe.features(speech))
+    except AudioError as error:
+        cause = str(error).removeprefix(f"{name}: ")
+        return TakeFeedback(label, used=False, problems=(UNREADABLE,), detail=cause), None
+    return TakeFeedback(label, used=True, problems=tuple(_flaws(speech))), features
+
+
+def _flaws(speech: Speech) -> Iterator[str]:
+    if speech.audio.clipped * len(speech.audio.samples) > _CLIPPED_SHARE * len(speech.samples):
+        yield CLIPPED
+    if speech.snr < _NOISY_SNR:
+        yield NOISY

@@ -1,0 +1,104 @@
+"""Finding or making a bank's file, and settling which recipe it uses."""
+
+import json
+import os
+import stat
+from pathlib import Path
+
+from speakerid.errors import BankError, SettingsError
+from speakerid.recipes import DEFAULT_RECIPE, RECIPES, describe_recipe, make_recipe
+from speakerid.recipes.base import Arrays, Recipe
+from speakerid.store.blobs import pack
+from speakerid.store.database import Database, create_private
+from speakerid.store.tables import Store
+
+FilePath = str | os.PathLike[str]
+
+
+def as_path(path: FilePath) -> Path:
+    """Return a user's path with `~` expanded."""
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise SettingsError(f"expected a file's path; got {path!r}")
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own method refuses "~draft.db")
+
+
+def open_store(
+    path: Path | None, *, recipe: str | Recipe | None, background: FilePath | None, create: bool
+) -> tuple[Store, Recipe]:
+    """Open or create a bank. A recipe or background that is asked for must be the bank's own."""
+    asked = make_recipe(recipe, {}) if isinstance(recipe, str) else recipe
+    if asked is not None:
+        _stored_form(asked)
+    arrays = None if background is None else _read_background(as_path(background))
+    if path is not None:
+        if create:
+            create_private(path)
+        _check_is_file(path)
+    store = Store(Database(path))
+    try:
+        if store.database.is_blank():
+            if not create:
+                raise BankError(f"{store.database.label}: it is empty, not a speaker bank")
+            _initialise(store, asked or make_recipe(DEFAULT_RECIPE, {}), arrays)
+        if arrays is not None and pack(arrays) != store.part("background"):
+            raise SettingsError(
+                f"{store.database.label} keeps the background that it was made with; "
+                "make a new bank to use another"
+            )
+        return store, _own_recipe(store, recipe)
+    except BaseException:
+        store.database.close()
+        raise
+
+
+def _read_background(path: Path) -> Arrays:
+    from speakerid.recipes.background import load_background
+
+    return load_background(path)
+
+
+def _check_is_file(path: Path) -> None:
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        raise BankError(f"{path}: there is no such bank") from None
+    except OSError as error:
+        raise BankError(f"{path}: {error.strerror}") from None
+    if not stat.S_ISREG(mode):
+        kind = "a folder" if stat.S_ISDIR(mode) else "a device or a pipe"
+        raise BankError(f"{path}: it is {kind}, not a speaker bank")
+
+
+def _stored_form(recipe: Recipe) -> tuple[str, str]:
+    name, settings = describe_recipe(recipe)
+    try:
+        return name, json.dumps(settings, sort_keys=True)
+    except TypeError as error:
+        raise SettingsError(f"a recipe's settings must be JSON values: {error}") from None
+
+
+def _initialise(store: Store, recipe: Recipe, background: Arrays | None) -> None:
+    if background is None:
+        background = recipe.default_background()
+    learnt = recipe.learn(background, [])
+    store.initialise(*_stored_form(recipe), pack(background), pack(learnt))
+
+
+def _own_recipe(store: Store, asked: str | Recipe | None) -> Recipe:
+    label = store.database.label
+    name, settings = store.recipe()
+    if asked is not None and not isinstance(asked, str):
+        asked_name, asked_settings = _stored_form(asked)
+        # A setting that is newer than the bank has no stored value to disagree with.
+        if asked_name != name or not settings.items() <= json.loads(asked_settings).items():
+            raise SettingsError(f"{label} keeps the {name} recipe with the settings {settings}")
+        if name not in RECIPES:
+            return asked
+    elif asked not in (None, name):
+        raise SettingsError(f"{label} keeps the {name} recipe; make a new bank to use {asked}")
+    try:
+        return make_recipe(name, settings)
+    except SettingsError as error:
+        raise BankError(
+            f"{label}: it was made by a newer speakerid or with a custom recipe: {error}"
+        ) from None

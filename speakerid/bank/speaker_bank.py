@@ -1,0 +1,283 @@
+"""The bank as its users see it."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Literal, Self
+
+import numpy as np
+
+from speakerid import decision
+from speakerid.audio import Recording, load_audio
+from speakerid.bank import feedback
+from speakerid.bank.changes import Progress, apply_change
+from speakerid.bank.feedback import Recordings
+from speakerid.bank.opening import FilePath, as_path, open_store
+from speakerid.bank.roster import KEY_TYPE, Roster, StaleError
+from speakerid.errors import EnrolmentError, SettingsError, SpeakerExistsError
+from speakerid.features.endpoints import find_speech
+from speakerid.names import clean_name
+from speakerid.recipes.base import Evidence, Recipe, Voiceprint
+from speakerid.results import Candidate, Enrolment, Identification, TakeFeedback, Verification
+from speakerid.store.blobs import unpack
+from speakerid.store.spool import Spool, open_spool
+from speakerid.store.tables import unknown_speaker
+
+EMPTY_BANK = "empty bank"
+DIFFERENT_BANDWIDTH = "different bandwidth"
+
+Existing = Literal["error", "add", "replace"]
+
+
+def _quietly(stage: str, done: int, total: int) -> None:
+    """Report no progress."""
+
+
+class SpeakerBank:
+    """Enrolled speakers, in one SQLite file or, with no path, in memory.
+
+    A new bank takes a `recipe` (a name or an instance; "passphrase" by default) and a `background`
+    file, and keeps them. With `create=False` a missing file is an error. Threads may share a bank,
+    and processes may each open the same file. Every change is all-or-nothing.
+    """
+
+    def __init__(
+        self,
+        path: FilePath | None = None,
+        *,
+        recipe: str | Recipe | None = None,
+        background: FilePath | None = None,
+        create: bool = True,
+    ) -> None:
+        self.path = None if path is None else as_path(path)
+        self._store, self.recipe = open_store(
+            self.path, recipe=recipe, background=background, create=create
+        )
+        self._roster = Roster(self._store, self.recipe)
+
+    def enroll(
+        self,
+        name: str,
+        recordings: Recordings,
+        *,
+        existing: Existing = "error",
+        progress: Progress = _quietly,
+    ) -> Enrolment:
+        """Enrol one speaker from one or more takes, and say what became of each.
+
+        A name that exists is an error unless `existing` is "add" or "replace". Takes that cannot
+        be used are left out; if that is all of them, EnrolmentError gives the causes.
+        """
+        enrolments = self.enroll_many(
+            {clean_name(name): recordings}, existing=existing, progress=progress
+        )
+        (enrolment,) = enrolments.values()
+        if not enrolment.enrolled:
+            causes = "; ".join(map(str, enrolment.takes)) or "none was given"
+            raise EnrolmentError(f"no take of {enrolment.name!r} can be enrolled: {causes}")
+        return enrolment
+
+    def enroll_many(
+        self,
+        speakers: Mapping[str, Recordings],
+        *,
+        existing: Existing = "error",
+        progress: Progress = _quietly,
+    ) -> dict[str, Enrolment]:
+        """Enrol many speakers in one change, reading one recording at a time.
+
+        A speaker with no usable take is left out, with `enrolled` False, and the rest go in.
+        `progress(stage, done, total)` is called as the work goes on, and must not change the bank.
+        """
+        if existing not in ("error", "add", "replace"):
+            raise SettingsError(f'existing must be "error", "add" or "replace"; got {existing!r}')
+        spellings = _spellings(speakers)
+        if existing == "error":
+            self._check_new(spellings)
+
+        reviews: dict[str, list[TakeFeedback]] = {}
+        with open_spool(self._store.database.path) as takes:
+            # The slow part comes before the lock, so that other writers go on meanwhile.
+            model = self._roster.model()
+            for name, typed in spellings.items():
+                recordings = feedback.each_recording(speakers[spelling] for spelling in typed)
+                held = self._store.takes(name) if existing == "add" else []
+                reviews[name], kept = feedback.review_takes(
+                    name, recordings, held, self.recipe, model
+                )
+                if kept:
+                    takes[name] = kept
+                progress("Reading takes", len(reviews), len(spellings))
+            if any(takes):
+                self._commit(takes, existing, progress)
+            return {name: self._enrolment(name, review, takes) for name, review in reviews.items()}
+
+    def identify(
+        self,
+        recording: Recording,
+        *,
+        top: int = 5,
+        false_accept_rate: float = decision.IDENTIFY_RATE,
+    ) -> Identification:
+        """Say who is speaking, or why nobody is accepted, with the `top` best candidates.
+
+        `false_accept_rate` is the share of strangers who may be given a name.
+        """
+        # `top=len(bank)` is allowed for an empty bank too.
+        if not isinstance(top, Integral) or (top < 1 and top != len(self)):
+            raise SettingsError(f"top must be a whole number of at least 1; got {top!r}")
+        decision.voice_threshold(false_accept_rate)
+        candidates, speakers, reason = self._compare(recording, top=max(top, 1), claimed=None)
+        if candidates:
+            best = candidates[0]
+            threshold = decision.voice_threshold(false_accept_rate, speakers=speakers)
+            reason = decision.refusal(best.score, best.phrase_score, threshold)
+        return Identification(None if reason else candidates[0].name, candidates, reason)
+
+    def verify(
+        self, name: str, recording: Recording, *, false_accept_rate: float = decision.VERIFY_RATE
+    ) -> Verification:
+        """Say whether the named speaker is speaking.
+
+        `false_accept_rate` is the share of impostors who may be accepted.
+        """
+        name = clean_name(name)
+        threshold = decision.voice_threshold(false_accept_rate)
+        candidates, _, reason = self._compare(recording, top=1, claimed=name)
+        if not candidates:
+            return Verification(name, False, None, None, reason)
+        (claim,) = candidates
+        reason = decision.refusal(claim.score, claim.phrase_score, threshold)
+        return Verification(name, reason is None, claim.score, claim.phrase_score, reason)
+
+    def remove(self, name: str, *, progress: Progress = _quietly) -> None:
+        """Erase a speaker from the file, and from whatever the bank has learnt."""
+        name = clean_name(name)
+        with self._store.changing(), open_spool(None) as nobody:
+            if not self._store.take_count(name):
+                raise unknown_speaker(name)
+            apply_change(
+                self._store,
+                self._roster,
+                self.recipe,
+                takes=nobody,
+                removed=name,
+                progress=progress,
+            )
+
+    def voiceprint(self, name: str) -> Voiceprint:
+        """Return the arrays that stand for a speaker. Their meaning is the recipe's."""
+        _, key, detail = self._store.voiceprint(clean_name(name))
+        return Voiceprint(np.frombuffer(key, KEY_TYPE), unpack(detail))
+
+    def backup(self, path: FilePath) -> None:
+        """Copy the bank to a new file, even while others use it."""
+        self._store.database.copy_to(as_path(path))
+
+    def close(self) -> None:
+        """Let go of the file. Every change is already saved."""
+        self._store.database.close()
+
+    @property
+    def speakers(self) -> list[str]:
+        """The enrolled names, sorted."""
+        return list(self.take_counts)
+
+    @property
+    def take_counts(self) -> dict[str, int]:
+        """How many takes the bank holds of each speaker, sorted by name."""
+        return dict(sorted(self._store.take_counts().items()))
+
+    def __len__(self) -> int:
+        return self._store.count()
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._store.take_count(clean_name(name)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _check_new(self, names: Iterable[str]) -> None:
+        with self._store.reading():
+            taken = [name for name in names if self._store.take_count(name)]
+        if taken:
+            others = f" (and {len(taken) - 1:,} more)" if taken[1:] else ""
+            raise SpeakerExistsError(
+                f"{taken[0]!r}{others} is already enrolled; "
+                'set the option "existing" to "add" to add takes, or to "replace" to start again'
+            )
+
+    def _commit(self, takes: Spool, existing: Existing, progress: Progress) -> None:
+        with self._store.changing():
+            # Another writer may have touched these names since they were last looked at.
+            if existing == "error":
+                self._check_new(takes)
+            elif existing == "add":
+                for name in takes:
+                    takes[name] = list(dict.fromkeys(self._store.takes(name) + takes[name]))
+                    feedback.check_take_count(name, takes.count(name))
+            apply_change(
+                self._store,
+                self._roster,
+                self.recipe,
+                takes=takes,
+                replacing=existing == "replace",
+                progress=progress,
+            )
+
+    def _enrolment(self, name: str, review: list[TakeFeedback], takes: Spool) -> Enrolment:
+        total = takes.count(name) if name in takes else self._store.take_count(name)
+        # Adding takes that the bank holds already succeeds, so that a caller can safely retry.
+        enrolled = name in takes or any(feedback.DUPLICATE in take.problems for take in review)
+        return Enrolment(name, enrolled, review, total, feedback.more_takes_advised(review, total))
+
+    def _compare(
+        self, recording: Recording, *, top: int, claimed: str | None
+    ) -> tuple[list[Candidate], int, str | None]:
+        """Return the best or the claimed candidates, the bank's size, and why there are none."""
+        speech = find_speech(load_audio(recording))
+        probe = None if speech.problem else self.recipe.features(speech)
+        while True:
+            snapshot = self._roster.snapshot()
+            size = len(snapshot.names)
+            if claimed is not None and claimed not in snapshot.rows:
+                raise unknown_speaker(claimed)
+            if probe is None or snapshot.gallery is None:
+                return [], size, speech.problem or EMPTY_BANK
+            row = None if claimed is None else snapshot.rows[claimed]
+            try:
+                evidence = snapshot.gallery.compare(probe, top=min(top, size), claimed=row)
+            except StaleError:
+                continue
+            candidates = _candidates(evidence, snapshot.names, top=top, claimed=row)
+            return candidates, size, None if candidates else DIFFERENT_BANDWIDTH
+
+
+def _spellings(speakers: Mapping[str, Recordings]) -> dict[str, list[str]]:
+    """Group the keys that spell the same name."""
+    if not isinstance(speakers, Mapping):
+        raise SettingsError(
+            f"expected a mapping from names to recordings, not {type(speakers).__name__}"
+        )
+    spellings: dict[str, list[str]] = {}
+    for typed in speakers:
+        spellings.setdefault(clean_name(typed), []).append(typed)
+    return spellings
+
+
+def _candidates(
+    evidence: Evidence, names: list[str], *, top: int, claimed: int | None
+) -> list[Candidate]:
+    if claimed is None:
+        chosen = np.lexsort((evidence.rows, -evidence.voice))[:top]
+    else:
+        chosen = np.flatnonzero(evidence.rows == claimed)
+    rows, voices = evidence.rows[chosen].tolist(), evidence.voice[chosen].tolist()
+    phrases = [None] * len(rows) if evidence.phrase is None else evidence.phrase[chosen].tolist()
+    threshold = decision.voice_threshold(decision.VERIFY_RATE)
+    return [
+        Candidate(names[row], voice, phrase, decision.refusal(voice, phrase, threshold) is None)
+        for row, voice, phrase in zip(rows, voices, phrases, strict=True)
+    ]

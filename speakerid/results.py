@@ -1,0 +1,76 @@
+"""What a bank answers."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One enrolled speaker as an explanation of a probe."""
+
+    name: str
+    score: float
+    """How alike the voices are, in standard deviations above an impostor."""
+    phrase_score: float | None
+    """Below zero, the words are not this speaker's. None if the recipe ignores the words."""
+    verified: bool
+    """What `verify` would say of this speaker at its default false-accept rate."""
+
+
+@dataclass(frozen=True)
+class Identification:
+    """Who spoke. True if somebody was accepted."""
+
+    speaker: str | None
+    candidates: list[Candidate]
+    """Best first. Kept after a rejection, and empty only when there was nothing to score."""
+    reason: str | None
+    """Why nobody was accepted."""
+
+    def __bool__(self) -> bool:
+        return self.speaker is not None
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Whether the claimed speaker spoke. True if they were accepted."""
+
+    name: str
+    accepted: bool
+    score: float | None
+    """As `Candidate.score`. None when there was nothing to score."""
+    phrase_score: float | None
+    reason: str | None
+    """Why the claim was not accepted."""
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+
+@dataclass(frozen=True)
+class TakeFeedback:
+    """What became of one recording that was offered for enrolment."""
+
+    recording: str
+    """Its file name, or "take 2" for the second of those without one."""
+    used: bool
+    problems: tuple[str, ...] = ()
+    detail: str | None = None
+    """The cause, if the take was unreadable."""
+
+    def __str__(self) -> str:
+        problems = self.detail or ", ".join(self.problems) or "good"
+        return f"{self.recording}: {problems} ({'used' if self.used else 'not used'})"
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """What became of one speaker's recordings."""
+
+    name: str
+    enrolled: bool
+    """False if no take was usable, in which case nothing about this name has changed."""
+    takes: list[TakeFeedback]
+    """In the order given."""
+    total_takes: int
+    """How many takes the bank now holds of this speaker."""
+    more_takes_advised: bool

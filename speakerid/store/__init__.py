@@ -1,0 +1,1 @@
+"""A bank's SQLite file. It keeps arrays without knowing what they mean."""

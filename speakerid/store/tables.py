@@ -1,0 +1,243 @@
+"""The tables of a bank, and every statement that reads or changes them."""
+
+import json
+import secrets
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from speakerid.errors import UnknownSpeakerError
+from speakerid.store.blobs import DamagedError, seal, unseal
+from speakerid.store.database import APPLICATION_ID, FORMAT_VERSION, Database
+from speakerid.store.spool import Spool
+
+# secure_delete zeroes a deleted row, but not the stale copies that SQLite leaves behind when it
+# moves rows between pages. Only the start of a row ever moves, so a page of padding comes first.
+_PADDING = "zeroblob(4096)"
+
+_SCHEMA = (
+    "CREATE TABLE state (revision INTEGER, fit INTEGER, fitted_takes INTEGER)",
+    "CREATE TABLE parts (name TEXT PRIMARY KEY, padding BLOB, content BLOB)",
+    "CREATE TABLE speakers "
+    "(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, takes INTEGER, learnt INTEGER)",
+    "CREATE INDEX population ON speakers (id) WHERE learnt",
+    "CREATE TABLE takes (id INTEGER PRIMARY KEY, speaker INTEGER, padding BLOB, features BLOB)",
+    "CREATE INDEX takes_by_speaker ON takes (speaker)",
+    "CREATE TABLE voiceprints (speaker INTEGER PRIMARY KEY, padding BLOB, key BLOB, detail BLOB)",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+_CHECKED_BEFORE_WRITING = (
+    64 * 2**20
+)  # bytes; a check of this much takes a few hundredths of a second
+
+
+class State(NamedTuple):
+    """Tells a reader whether what it has loaded still stands."""
+
+    revision: int
+    """A random number, drawn again by every change."""
+    fit: int
+    """A random number, drawn again by every refit."""
+    fitted_takes: int
+    """How many takes the last refit learnt from."""
+
+
+@dataclass(frozen=True)
+class Refit:
+    """A newly learnt model, and how many takes of whom it was learnt from."""
+
+    learnt: bytes
+    population: Mapping[str, int]
+
+
+class Store:
+    """A bank's content. Arrays come and go as packed bytes."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.reading = database.reading
+        self._checked = False
+
+    def initialise(self, recipe: str, settings: str, background: bytes, learnt: bytes) -> None:
+        """Lay out a blank file, unless another process has just done so."""
+        with self.database.reserved():
+            if not self.database.is_blank():
+                return
+            if self.database.path:
+                self.database.path.chmod(0o600)
+            with self.database.committing() as connection:
+                for statement in _SCHEMA:
+                    connection.execute(statement)
+                connection.execute("INSERT INTO state VALUES (?, ?, 0)", (_token(), _token()))
+                _put_part(connection, "recipe", recipe.encode())
+                _put_part(connection, "settings", settings.encode())
+                _put_part(connection, "background", background)
+                _put_part(connection, "learnt", learnt)
+
+    def state(self) -> State:
+        """Return the present state."""
+        with self.reading() as connection:
+            row = connection.execute("SELECT revision, fit, fitted_takes FROM state").fetchone()
+            if row is None or not all(isinstance(value, int) for value in row):
+                raise DamagedError("its state is missing")
+            return State(*row)
+
+    def part(self, name: str) -> bytes:
+        """Return the "recipe", "settings", "background" or "learnt" part."""
+        with self.reading() as connection:
+            row = connection.execute("SELECT content FROM parts WHERE name = ?", (name,)).fetchone()
+            return unseal(row and row[0], name)
+
+    def recipe(self) -> tuple[str, dict[str, Any]]:
+        """Return the recipe's name and settings."""
+        return self.part("recipe").decode(), json.loads(self.part("settings"))
+
+    def count(self) -> int:
+        """Return the number of speakers."""
+        with self.reading() as connection:
+            return connection.execute("SELECT count(*) FROM speakers").fetchone()[0]
+
+    def ids(self) -> list[int]:
+        """Return the speakers' ids. New takes bring a new id, and no id is used twice."""
+        with self.reading() as connection:
+            return [row[0] for row in connection.execute("SELECT id FROM speakers")]
+
+    def take_counts(self, *, only_learnt: bool = False) -> dict[str, int]:
+        """Return how many takes there are of everyone, or of those whom the model learnt from."""
+        where = "WHERE learnt" if only_learnt else ""
+        with self.reading() as connection:
+            counts = dict(connection.execute(f"SELECT name, takes FROM speakers {where}"))
+            if not all(isinstance(k, str) and isinstance(v, int) for k, v in counts.items()):
+                raise DamagedError("its list of speakers is garbled")
+            return counts
+
+    def take_count(self, name: str) -> int:
+        """Return how many takes there are of one name; 0 if it is not enrolled."""
+        with self.reading() as connection:
+            row = connection.execute(
+                "SELECT takes FROM speakers WHERE name = ?", (name,)
+            ).fetchone()
+            return row[0] if row else 0
+
+    def takes(self, name: str) -> list[bytes]:
+        """Return the features of a name's takes, oldest first; none if it is not enrolled."""
+        with self.reading() as connection:
+            rows = connection.execute(
+                "SELECT features FROM speakers JOIN takes ON speaker = speakers.id "
+                "WHERE name = ? ORDER BY takes.id",
+                (name,),
+            ).fetchall()
+            if len(rows) != self.take_count(name):
+                raise DamagedError(f"takes of {name!r} are missing")
+            return [unseal(features, name) for (features,) in rows]
+
+    def keys(self, *, after: int) -> Iterator[tuple[int, str, bytes]]:
+        """Within `reading`, yield the id, name and key of each speaker past an id, in order."""
+        with self.reading() as connection:
+            rows = connection.execute(
+                "SELECT id, name, key FROM speakers LEFT JOIN voiceprints ON speaker = id "
+                "WHERE id > ? ORDER BY id",
+                (after,),
+            )
+            for speaker, name, key in rows:
+                yield speaker, name, unseal(key, name)
+
+    def voiceprint(self, name: str) -> tuple[int, bytes, bytes]:
+        """Return a speaker's id, key and detail."""
+        with self.reading() as connection:
+            row = connection.execute(
+                "SELECT id, key, detail FROM speakers LEFT JOIN voiceprints ON speaker = id "
+                "WHERE name = ?",
+                (name,),
+            ).fetchone()
+            if row is None:
+                raise unknown_speaker(name)
+            return row[0], unseal(row[1], name), unseal(row[2], name)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Keep other writers out while a change is worked out and then given to `commit`."""
+        with self.database.reserved():
+            path = self.database.path
+            if path and not self._checked and path.stat().st_size <= _CHECKED_BEFORE_WRITING:
+                self.database.check_structure()
+            self._checked = True
+            yield
+
+    def commit(
+        self, *, takes: Spool, voiceprints: Spool, removed: str | None, refit: Refit | None
+    ) -> None:
+        """Apply a whole change. `takes` has all the takes of each speaker whose takes change."""
+        with self.database.committing() as connection:
+            if removed is not None:
+                _delete_speaker(connection, removed)
+                _rewrite_speakers(connection)
+            for name in takes:
+                _put_speaker(connection, name, takes[name])
+            for name in voiceprints:
+                key, detail = voiceprints[name]
+                connection.execute(
+                    f"REPLACE INTO voiceprints SELECT id, {_PADDING}, ?, ? "
+                    "FROM speakers WHERE name = ?",
+                    (seal(key, name), seal(detail, name), name),
+                )
+            if refit:
+                _put_refit(connection, refit)
+            connection.execute("UPDATE state SET revision = ?", (_token(),))
+
+
+def unknown_speaker(name: str) -> UnknownSpeakerError:
+    """Return the error for a name that is not in the bank."""
+    return UnknownSpeakerError(f"nobody called {name!r} is enrolled")
+
+
+def _token() -> int:
+    return secrets.randbits(63)
+
+
+def _put_part(connection: sqlite3.Connection, name: str, content: bytes) -> None:
+    connection.execute(f"REPLACE INTO parts VALUES (?, {_PADDING}, ?)", (name, seal(content, name)))
+
+
+def _put_refit(connection: sqlite3.Connection, refit: Refit) -> None:
+    _put_part(connection, "learnt", refit.learnt)
+    connection.executemany(
+        "UPDATE speakers SET learnt = 1 WHERE name = ?", [(name,) for name in refit.population]
+    )
+    connection.execute(
+        "UPDATE state SET fit = ?, fitted_takes = ?", (_token(), sum(refit.population.values()))
+    )
+
+
+def _put_speaker(connection: sqlite3.Connection, name: str, takes: list[bytes]) -> None:
+    was_learnt = _delete_speaker(connection, name)
+    speaker = connection.execute(
+        "INSERT INTO speakers VALUES (NULL, ?, ?, ?)", (name, len(takes), was_learnt)
+    ).lastrowid
+    connection.executemany(
+        f"INSERT INTO takes VALUES (NULL, ?, {_PADDING}, ?)",
+        [(speaker, seal(features, name)) for features in takes],
+    )
+
+
+def _delete_speaker(connection: sqlite3.Connection, name: str) -> bool:
+    """Delete a name's rows, if it has any, and say whether the model had learnt from them."""
+    row = connection.execute("SELECT id, learnt FROM speakers WHERE name = ?", (name,)).fetchone()
+    if row is None:
+        return False
+    speaker, learnt = row
+    connection.execute("DELETE FROM takes WHERE speaker = ?", (speaker,))
+    connection.execute("DELETE FROM voiceprints WHERE speaker = ?", (speaker,))
+    connection.execute("DELETE FROM speakers WHERE id = ?", (speaker,))
+    return bool(learnt)
+
+
+def _rewrite_speakers(connection: sqlite3.Connection) -> None:
+    """Wipe stale copies of a deleted name. Indexed names cannot hide behind padding."""
+    rows = connection.execute("SELECT id, name, takes, learnt FROM speakers").fetchall()
+    connection.execute("DELETE FROM speakers")
+    connection.executemany("INSERT INTO speakers VALUES (?, ?, ?, ?)", rows)
