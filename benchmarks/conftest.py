@@ -1,0 +1,84 @@
+"""The `race` fixture: times us and our peers in one run, and prints the ratios at the end."""
+
+import math
+import time
+from dataclasses import dataclass, field
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+SECONDS = 0.5  # spent on each side, unless one round takes longer
+LINES = pytest.StashKey[list]()
+
+
+def fastest(function, *, rounds=None):
+    """The least time of one call, in seconds, and the last call's result."""
+    best, done, deadline = math.inf, 0, time.perf_counter() + SECONDS
+    while done < (rounds or 2) or (rounds is None and time.perf_counter() < deadline):
+        start = time.perf_counter()
+        result = function()
+        best, done = min(best, time.perf_counter() - start), done + 1
+    return best, result
+
+
+def duration(seconds):
+    unit, factor = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * factor:.3g} {unit}"
+
+
+@dataclass
+class Outcome:
+    """What each side returned, and its best time. Ours is under the name "ours"."""
+
+    results: dict = field(default_factory=dict)
+    seconds: dict = field(default_factory=dict)
+
+    def ratio(self, peer):
+        """How many times faster we are."""
+        return self.seconds[peer] / self.seconds["ours"]
+
+
+class Race:
+    def __init__(self, benchmark, lines):
+        self._benchmark, self._lines = benchmark, lines
+
+    def __call__(self, label, ours, peers, *, targets=None, rounds=None):
+        """Time `ours` and each of `peers` ({name: function}); all take no arguments.
+
+        `targets` maps a peer to the least ratio wanted. A miss is printed, and does not fail the
+        run, since timings depend on the machine. Check the outcome's `results` for agreement.
+        """
+        outcome = Outcome()
+        for name, function in {"ours": ours, **peers}.items():
+            outcome.seconds[name], outcome.results[name] = fastest(function, rounds=rounds)
+        if self._benchmark.stats is None:  # pytest-benchmark records one function a test
+            calls = rounds or max(1, min(200, int(SECONDS / outcome.seconds["ours"])))
+            self._benchmark.pedantic(ours, rounds=calls)
+            if self._benchmark.stats is not None:
+                outcome.seconds["ours"] = min(outcome.seconds["ours"], self._benchmark.stats["min"])
+        self.note(label, duration(outcome.seconds["ours"]))
+        for peer in peers:
+            ratio, target = outcome.ratio(peer), (targets or {}).get(peer)
+            text = f"    {ratio:8.2f}x {peer} ({duration(outcome.seconds[peer])})"
+            if target is not None:
+                text += f"; target {target:.3g}x {'met' if ratio >= target else 'MISSED'}"
+            self._lines.append(text)
+            self._benchmark.extra_info[f"{label} / {peer}"] = ratio
+        return outcome
+
+    def note(self, label, text):
+        """Print a figure that is not a ratio of times, such as memory."""
+        self._lines.append(f"{label}: {text}")
+
+
+@pytest.fixture
+def race(benchmark, request):
+    """Everything runs with BLAS and OpenMP on one thread."""
+    with threadpool_limits(1):
+        yield Race(benchmark, request.config.stash.setdefault(LINES, []))
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if lines := config.stash.get(LINES, []):
+        terminalreporter.section("best times, and how many times faster than each peer")
+        terminalreporter.write_line("\n".join(lines))

@@ -1,0 +1,89 @@
+"""Reads the caller's array a block at a time, in whatever layout it has, without copying it."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport isfinite
+
+from hmmcore._simd cimport BLOCK, PITCH, active_kernels, padded
+
+import numpy as np
+
+
+@cython.final
+cdef class Frames(Buffers):
+    """An aligned float32 or float64 array of shape (frames, features), and its current block.
+
+    The block is centred and scaled in float64 before it is rounded to float32, so an offset or a
+    unit costs no precision. `rows` has it by frame and `series` by feature.
+    """
+
+    def __cinit__(self, X, ptrdiff_t features):
+        PyObject_GetBuffer(X, &self.view, PyBUF_RECORDS_RO)
+        if self.view.ndim != 2 or <bytes>self.view.format not in (b"f", b"d"):
+            raise ValueError("X must be a 2-D array of float32 or float64")
+        if self.view.shape[1] != features:
+            raise ValueError(f"X has {self.view.shape[1]} features, but the model has {features}")
+        self.kernels = active_kernels()
+        self.total = self.view.shape[0]
+        self.features = features
+        self.width = padded(features)
+        self.rows = self.floats(padded(min(self.total, BLOCK)) * self.width)
+        self.series = self.floats(self.width * PITCH)
+        if self.view.strides[1] != self.view.itemsize:
+            self.gathered = self.doubles(min(self.total, BLOCK) * features)
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+    cdef double value(self, ptrdiff_t frame, ptrdiff_t feature) noexcept nogil:
+        cdef const char* address = (
+            <const char*>self.view.buf + frame * self.view.strides[0] + feature * self.view.strides[1]
+        )
+        return (<double*>address)[0] if self.view.itemsize == 8 else (<float*>address)[0]
+
+    cdef int load(self, ptrdiff_t start, ptrdiff_t count, const double* centre,
+                  const double* scale) except -1 nogil:
+        cdef ptrdiff_t t, d, stride = self.view.strides[0]
+        cdef const char* source = <const char*>self.view.buf + start * stride
+        cdef bint is_double = self.view.itemsize == 8
+        if self.gathered != NULL:
+            for d in range(self.features):
+                for t in range(count):
+                    self.gathered[t * self.features + d] = self.value(start + t, d)
+            source, stride, is_double = <const char*>self.gathered, 8 * self.features, True
+        if not self.kernels.standardise(
+            source, stride, is_double, count, self.features, centre, scale, self.rows
+        ):
+            with gil:
+                self.refuse(start)
+        self.kernels.transpose(self.rows, self.width, count, self.features, self.series, PITCH)
+        return 0
+
+    cdef int refuse(self, ptrdiff_t start) except -1:
+        """Name the first value from this frame on that is not finite, if there is one."""
+        cdef ptrdiff_t t, d
+        for t in range(start, self.total):
+            for d in range(self.features):
+                if not isfinite(self.value(t, d)):
+                    cause = "NaN" if self.value(t, d) != self.value(t, d) else "infinity"
+                    raise ValueError(f"X must be finite, but has {cause} in row {t}, column {d}")
+        return 0
+
+
+def feature_moments(X, ptrdiff_t start, ptrdiff_t stop, const double[::1] origin):
+    """Sums of deviations from `origin`, and of their squares: shape (2, features)."""
+    cdef Frames frames = Frames(X, origin.shape[0])
+    cdef double[:, ::1] sums = np.zeros((2, frames.features))
+    cdef ptrdiff_t t, d
+    cdef double deviation
+    with nogil:
+        for t in range(start, stop):
+            for d in range(frames.features):
+                deviation = frames.value(t, d) - origin[d]
+                sums[0, d] += deviation
+                sums[1, d] += deviation * deviation
+    for d in range(frames.features):
+        if not isfinite(sums[1, d]):
+            frames.refuse(start)
+            break
+    return sums.base

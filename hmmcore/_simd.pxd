@@ -1,0 +1,48 @@
+cdef extern from "kernels.h" nogil:
+    enum:
+        PAD
+        BLOCK
+        PITCH
+    const float FARTHEST
+
+    ctypedef struct Bands:
+        ptrdiff_t states
+        ptrdiff_t* first
+        ptrdiff_t* offsets
+        double* weights
+
+    ctypedef struct Kernels:
+        const char* name
+        bint standardise(const char*, ptrdiff_t, bint, ptrdiff_t, ptrdiff_t, const double*,
+                         const double*, float*) noexcept nogil
+        void transpose(const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, float*, ptrdiff_t) noexcept nogil
+        void score_gaussians(const float*, const float*, ptrdiff_t, const float*, ptrdiff_t,
+                             ptrdiff_t, float*) noexcept nogil
+        void mix(float*, ptrdiff_t, ptrdiff_t, bint, float*) noexcept nogil
+        void pick_best(const float*, ptrdiff_t, ptrdiff_t, float*, int*) noexcept nogil
+        double add_moments(const float*, const float*, ptrdiff_t, const float*, ptrdiff_t,
+                           const float*, double*, double*) noexcept nogil
+        double sum(const float*, ptrdiff_t) noexcept nogil
+        void level(float*, ptrdiff_t, ptrdiff_t, bint, float*) noexcept nogil
+        void log_step(const Bands*, const double*, const float*, double*, double*) noexcept nogil
+        void linear_step(const double*, ptrdiff_t, const double*, const float*, double*, double*) noexcept nogil
+        void max_step(const Bands*, const double*, const float*, double*) noexcept nogil
+        void log_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t, float*) noexcept nogil
+        void linear_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t, float*) noexcept nogil
+        void log_transitions(const Bands*, const float*, const double*, const double*, ptrdiff_t,
+                             double*) noexcept nogil
+        void linear_transitions(ptrdiff_t, const float*, double*, const double*, ptrdiff_t, double*) noexcept nogil
+
+    ptrdiff_t padded(ptrdiff_t count)
+
+
+cdef const Kernels* active_kernels() noexcept nogil
+
+
+cdef class Buffers:
+    cdef void* newest
+
+    cdef void* allocate(self, size_t count, size_t item_size, bint zeroed) except NULL
+    cdef float* floats(self, size_t count, bint zeroed=*) except NULL
+    cdef double* doubles(self, size_t count, bint zeroed=*) except NULL
+    cdef ptrdiff_t* indices(self, size_t count) except NULL

@@ -1,0 +1,36 @@
+cimport cython
+
+from hmmcore._simd cimport Buffers, Kernels
+from hmmcore._transitions cimport Arcs, Transitions
+
+
+@cython.final
+cdef class Trellis(Buffers):
+    cdef const Kernels* kernels
+    cdef Transitions transitions
+    cdef ptrdiff_t states, width, count
+    cdef bint opens, closes, linear
+    cdef double log_scale
+    cdef float* scores
+    cdef float* tops
+    cdef float* emissions
+    cdef float* posteriors
+    cdef double* alpha
+    cdef double* beta
+    cdef double* later
+    cdef double* carried
+    cdef double* unused
+    cdef double* uses
+
+    cdef double* lattice(self, ptrdiff_t rows) except NULL
+    cdef void take_block(self, ptrdiff_t count, bint opens, bint closes) noexcept nogil
+    cdef void begin(self, const float* emission, double* prior, double* message) noexcept nogil
+    cdef double step(self, const Arcs* arcs, const double* previous, const float* emission,
+                     double* prior, double* message) noexcept nogil
+    cdef void forward(self) noexcept nogil
+    cdef void smooth(self, bint count_transitions) noexcept nogil
+    cdef double log_likelihood(self, ptrdiff_t model) noexcept nogil
+    cdef void write_transitions(self, double* counts) noexcept nogil
+    cdef void maximise(self, double* best) noexcept nogil
+    cdef double trace_back(self, const double* best, ptrdiff_t length,
+                           Py_ssize_t* path) noexcept nogil

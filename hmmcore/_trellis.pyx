@@ -1,0 +1,215 @@
+"""Forward, backward and Viterbi, a block of frames at a time. The trellis sees only scores."""
+
+cimport cython
+from libc.math cimport INFINITY, M_LN2, exp2, log2
+from libc.string cimport memcpy
+
+from hmmcore._simd cimport BLOCK, PAD, PITCH, Bands, active_kernels, padded
+
+# Scaled probabilities that have shrunk by this many bits are multiplied back up, which is exact.
+cdef double RESCALE_BITS = 200
+cdef double RESCALE = 2.0 ** 200
+
+
+@cython.final
+cdef class Trellis(Buffers):
+    """The working memory of one call.
+
+    For each block, write log2 densities to `scores` (by series), call `take_block`, and then one of
+    `forward`, `smooth` or `maximise`. Row 0 of `alpha` carries the forward message between blocks.
+    """
+
+    def __cinit__(self, Transitions transitions, ptrdiff_t frames, bint smoothing=False,
+                  bint maximising=False):
+        cdef ptrdiff_t rows = padded(min(frames, BLOCK))
+        self.kernels = active_kernels()
+        self.transitions = transitions
+        self.states, self.width = transitions.states, transitions.width
+        self.linear = transitions.linear and not maximising
+        self.scores = self.floats(self.width * PITCH)
+        for i in range(self.states * PITCH, self.width * PITCH):
+            self.scores[i] = 0
+        self.tops = self.floats(BLOCK)
+        self.emissions = self.floats(rows * self.width)
+        self.alpha = self.lattice(rows + 1 if smoothing else 2)
+        self.unused = self.lattice(1)
+        if smoothing:
+            self.posteriors = self.floats(rows * self.width, True)
+            self.beta = self.lattice(rows)
+            self.later = self.lattice(rows + 1)
+            self.carried = self.lattice(1)
+            self.uses = self.doubles(
+                self.states * self.width if self.linear
+                else transitions.backward.bands.first[self.width // PAD] * PAD,
+                True,
+            )
+
+    cdef double* lattice(self, ptrdiff_t rows) except NULL:
+        """Rows of messages, with the margins that bands may read."""
+        return self.doubles(rows * self.width + 2 * PAD, True) + PAD
+
+    cdef void take_block(self, ptrdiff_t count, bint opens, bint closes) noexcept nogil:
+        """Turn `scores` into `emissions`, for a block that may open or close its sequence.
+
+        Start and end probabilities become part of the first and last emissions, which makes the
+        backward recursion the forward one on reversed arcs.
+        """
+        cdef ptrdiff_t j
+        self.count, self.opens, self.closes = count, opens, closes
+        if opens:
+            self.log_scale = 0
+            for j in range(self.states):
+                self.scores[j * PITCH] += self.transitions.log_start[j]
+        if closes:
+            for j in range(self.states):
+                self.scores[j * PITCH + count - 1] += self.transitions.log_end[j]
+        if self.transitions.models == 1:
+            self.kernels.level(self.scores, self.states, count, self.linear, self.tops)
+            self.log_scale += self.kernels.sum(self.tops, count)
+        self.kernels.transpose(self.scores, PITCH, self.states, count, self.emissions, self.width)
+
+    cdef void begin(self, const float* emission, double* prior, double* message) noexcept nogil:
+        cdef ptrdiff_t j
+        for j in range(self.width):
+            prior[j] = 1 if self.linear else 0
+            message[j] = emission[j] if j < self.states else 0 if self.linear else -INFINITY
+
+    cdef inline double step(self, const Arcs* arcs, const double* previous, const float* emission,
+                            double* prior, double* message) noexcept nogil:
+        """Advance one frame in either direction. Returns log2 of the factor taken out."""
+        cdef ptrdiff_t j
+        if not self.linear:
+            self.kernels.log_step(&arcs.bands, previous, emission, prior, message)
+            return 0
+        self.kernels.linear_step(arcs.matrix, self.states, previous, emission, prior, message)
+        # Every state hears from every other, so any one of them shows the size of all.
+        if prior[0] * RESCALE >= 1:
+            return 0
+        for j in range(self.states):
+            message[j] *= RESCALE
+        return -RESCALE_BITS
+
+    cdef void forward(self) noexcept nogil:
+        cdef double* previous = self.alpha
+        cdef double* message = self.alpha + self.width
+        cdef ptrdiff_t t
+        if self.opens:
+            self.begin(self.emissions, self.unused, previous)
+        for t in range(self.opens, self.count):
+            self.log_scale += self.step(
+                &self.transitions.forward, previous, self.emissions + t * self.width, self.unused,
+                message,
+            )
+            previous, message = message, previous
+        if previous != self.alpha:
+            memcpy(self.alpha, previous, self.width * sizeof(double))
+
+    cdef void smooth(self, bint count_transitions) noexcept nogil:
+        """Fill `posteriors`. Blocks must come last to first, each with its own forward message.
+
+        The two directions run in one loop, so that each fills the other's waits.
+        """
+        cdef ptrdiff_t t, ahead, behind, width = self.width, count = self.count
+        cdef ptrdiff_t moves = count - self.closes
+        cdef double* alpha = self.alpha + width
+        memcpy(self.later + count * width, self.carried, width * sizeof(double))
+        for t in range(count):
+            ahead, behind = t * width, (count - 1 - t) * width
+            if t == 0 and self.opens:
+                self.begin(self.emissions, self.unused, alpha)
+            else:
+                self.log_scale += self.step(
+                    &self.transitions.forward, alpha + ahead - width, self.emissions + ahead,
+                    self.unused, alpha + ahead,
+                )
+            if t == 0 and self.closes:
+                self.begin(self.emissions + behind, self.beta + behind, self.later + behind)
+            else:
+                self.step(
+                    &self.transitions.backward, self.later + behind + width,
+                    self.emissions + behind, self.beta + behind, self.later + behind,
+                )
+        memcpy(self.carried, self.later, width * sizeof(double))
+        memcpy(self.alpha, self.alpha + count * width, width * sizeof(double))
+
+        if self.linear:
+            self.kernels.linear_posteriors(alpha, self.beta, self.states, count, self.posteriors)
+            if count_transitions:
+                self.kernels.linear_transitions(
+                    self.states, self.posteriors, self.beta, self.later + width, moves, self.uses
+                )
+        else:
+            self.kernels.log_posteriors(alpha, self.beta, self.states, count, self.posteriors)
+            if count_transitions:
+                self.kernels.log_transitions(
+                    &self.transitions.backward.bands, self.posteriors, self.beta,
+                    self.later + width, moves, self.uses,
+                )
+
+    cdef double log_likelihood(self, ptrdiff_t model) noexcept nogil:
+        """In nats, after the block that closes a sequence; -inf if no path fits it."""
+        cdef ptrdiff_t j
+        cdef ptrdiff_t first = self.transitions.first[model], stop = self.transitions.first[model + 1]
+        cdef double top = 0 if self.linear else -INFINITY, mass = 0
+        if not self.linear:
+            for j in range(first, stop):
+                top = max(top, self.alpha[j])
+            if top == -INFINITY:
+                return top
+        for j in range(first, stop):
+            mass += self.alpha[j] if self.linear else exp2(self.alpha[j] - top)
+        return (self.log_scale + top + log2(mass)) * M_LN2
+
+    cdef void write_transitions(self, double* counts) noexcept nogil:
+        """Write the expected uses of transitions so far into a zeroed (states, states) matrix."""
+        cdef const Bands* bands = &self.transitions.backward.bands
+        cdef ptrdiff_t i, j, k
+        for i in range(self.states):
+            if self.linear:
+                for j in range(self.states):
+                    k = i * self.width + j
+                    counts[i * self.states + j] = self.uses[k] * self.transitions.forward.matrix[k]
+                continue
+            for k in range(bands.first[i // PAD], bands.first[i // PAD + 1]):
+                if bands.weights[k * PAD + i % PAD] > -INFINITY:
+                    counts[i * self.states + i + bands.offsets[k]] = self.uses[k * PAD + i % PAD]
+
+    cdef void maximise(self, double* best) noexcept nogil:
+        """Write the block's rows of Viterbi scores, which follow the earlier blocks' rows.
+
+        Rows are not padded, so each step spills into rows that are yet to be written.
+        """
+        cdef ptrdiff_t t
+        if self.opens:
+            self.begin(self.emissions, self.unused, best)
+        for t in range(self.opens, self.count):
+            self.kernels.max_step(
+                &self.transitions.forward.bands, best + (t - 1) * self.states,
+                self.emissions + t * self.width, best + t * self.states,
+            )
+
+    cdef double trace_back(self, const double* best, ptrdiff_t length,
+                           Py_ssize_t* path) noexcept nogil:
+        """Write the best path and return its log probability in nats.
+
+        Finding one predecessor again for each frame costs less than recording them for all states.
+        """
+        cdef const Bands* bands = &self.transitions.forward.bands
+        cdef const double* row = best + (length - 1) * self.states
+        cdef ptrdiff_t t, k, offset, state = 0
+        cdef double top, arrival
+        for k in range(self.states):
+            if row[k] > row[state]:
+                state = k
+        cdef double log_probability = (self.log_scale + row[state]) * M_LN2
+        path[length - 1] = state
+        for t in range(length - 2, -1, -1):
+            row -= self.states
+            top, offset = -INFINITY, 0
+            for k in range(bands.first[state // PAD], bands.first[state // PAD + 1]):
+                arrival = row[state + bands.offsets[k]] + bands.weights[k * PAD + state % PAD]
+                if arrival > top:
+                    top, offset = arrival, bands.offsets[k]
+            state += offset
+            path[t] = state
+        return log_probability

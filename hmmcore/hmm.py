@@ -1,0 +1,169 @@
+"""The hidden Markov model with Gaussian-mixture states, with the names of hmmlearn's GMMHMM."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from hmmcore.checks import Doubles, Indices, as_count
+from hmmcore.corpus import sequence_chunks
+from hmmcore.estimator import Estimator, as_batch
+from hmmcore.parameters import checked_parameters
+from hmmcore.threads import Workers
+from hmmcore.topology import Topology, make_topology
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+class GMMHMM(Estimator):
+    """An HMM whose states are mixtures of Gaussians with diagonal covariances.
+
+    Methods take frames X of shape (frames, features). If X is several sequences end to end,
+    `lengths` has the frames in each.
+
+    Args:
+        n_states: The number of states.
+        n_mix: The components in every state, or a count for each.
+        topology: "left-right" (first state to last, without skips), "ergodic", or a matrix whose
+            non-zeros are the allowed transitions.
+        init: How frames are clustered at the start: "kmeans" or "lbg" (Linde-Buzo-Gray).
+        variance_floor: The least variance, as a share of that feature's variance in the data.
+        min_covar: The least variance in the data's units: one value, or one for each feature.
+        prune_threshold: Components with less than this share of their state are removed, one an
+            iteration, and get weight 0. None prunes nothing.
+        max_iter: The most EM iterations.
+        tol: Stop when the log-likelihood gains less than this a frame. None runs `max_iter`.
+        random_state: A seed, a NumPy generator, or None for a fresh seed.
+        n_jobs: Threads; -1 is one for each core. The results do not depend on it.
+    """
+
+    def __init__(
+        self,
+        n_states: int = 6,
+        n_mix: int | Sequence[int] = 8,
+        *,
+        topology: str | ArrayLike = "left-right",
+        init: str = "kmeans",
+        variance_floor: float = 0.01,
+        min_covar: ArrayLike = 0.0,
+        prune_threshold: float | None = None,
+        max_iter: int = 100,
+        tol: float | None = 1e-4,
+        random_state: Any = 0,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.n_states = n_states
+        self.n_mix = n_mix
+        self.topology = topology
+        self.init = init
+        self.variance_floor = variance_floor
+        self.min_covar = min_covar
+        self.prune_threshold = prune_threshold
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def from_parameters(
+        cls,
+        startprob: ArrayLike,
+        transmat: ArrayLike,
+        weights: ArrayLike,
+        means: ArrayLike,
+        covars: ArrayLike,
+        end_states: ArrayLike | None = None,
+    ) -> Self:
+        """From arrays shaped like the fitted attributes. A path must end in one of `end_states`,
+        or anywhere if that is None.
+        """
+        parameters = checked_parameters(startprob, transmat, weights, means, covars, end_states)
+        states, components = parameters.weights.shape
+        model = cls(states, components, topology=parameters.transmat)
+        model._fitted = parameters
+        return model
+
+    @property
+    def startprob_(self) -> Doubles:
+        """Shape (states,)."""
+        return self._parameters.startprob
+
+    @property
+    def transmat_(self) -> Doubles:
+        """Shape (states, states); row i has the transitions out of state i."""
+        return self._parameters.transmat
+
+    @property
+    def weights_(self) -> Doubles:
+        """Shape (states, components). An absent or pruned component has weight 0."""
+        return self._parameters.weights
+
+    @property
+    def means_(self) -> Doubles:
+        """Shape (states, components, features)."""
+        return self._parameters.means
+
+    @property
+    def covars_(self) -> Doubles:
+        """Variances, shape (states, components, features)."""
+        return self._parameters.covars
+
+    @property
+    def end_states_(self) -> Indices:
+        """The states in which a path may end."""
+        return np.flatnonzero(self._parameters.endprob)
+
+    def fit(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Self:
+        """Train by Baum-Welch from a fresh start."""
+        batches = [as_batch(X, lengths)]
+        return self._fit(lambda: batches)
+
+    def score(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
+        """The total log-likelihood; -inf if a sequence is too short to reach an end state."""
+        frames, bounds = as_batch(X, lengths)
+        network = self._parameters.network
+        return self._total(lambda chunk: network.score(frames, chunk).sum(), bounds)
+
+    def decode(self, X: ArrayLike, lengths: ArrayLike | None = None) -> tuple[float, Indices]:
+        """The log probability of the best state path (Viterbi), and that path."""
+        frames, bounds = as_batch(X, lengths)
+        network, path = self._parameters.network, np.empty(len(frames), np.intp)
+        return self._total(lambda chunk: network.decode(frames, chunk, path), bounds), path
+
+    def predict(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Indices:
+        """The best state path."""
+        return self.decode(X, lengths)[1]
+
+    def score_samples(
+        self, X: ArrayLike, lengths: ArrayLike | None = None
+    ) -> tuple[float, Doubles]:
+        """The total log-likelihood, and each state's posterior, shape (frames, states)."""
+        frames, bounds = as_batch(X, lengths)
+        network = self._parameters.network
+        posteriors = np.empty((len(frames), len(self.startprob_)))
+        total = self._total(
+            lambda chunk: network.state_posteriors(frames, chunk, posteriors), bounds
+        )
+        return total, posteriors
+
+    def predict_proba(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Doubles:
+        """Each state's posterior, shape (frames, states)."""
+        return self.score_samples(X, lengths)[1]
+
+    def _total(self, run: Callable[[Indices], float], bounds: Indices) -> float:
+        with Workers(self.n_jobs) as workers:
+            return float(sum(workers.map(run, sequence_chunks(self._parameters, bounds))))
+
+    def _structure(self) -> tuple[Topology, list[int]]:
+        states = as_count(self.n_states, "n_states")
+        counts = (
+            list(self.n_mix)
+            if isinstance(self.n_mix, Sequence) or np.ndim(self.n_mix)
+            else [self.n_mix] * states
+        )
+        if len(counts) != states:
+            raise ValueError(f"n_mix must be one count or {states} of them, got {self.n_mix!r}")
+        return make_topology(self.topology, states), [as_count(count, "n_mix") for count in counts]

@@ -1,0 +1,40 @@
+/* Powers and logarithms to base 2, within about 2e-7. */
+
+/* Below this power of two a probability counts as zero. Two such multiply to a normal float, which
+ * matters because arithmetic on subnormal floats is very slow on many processors. */
+#define NEGLIGIBLE (-50.0f)
+
+/* 2^x for x up to 127. Exactly 0 when x is NaN or not above `cutoff`, which is at least -125. */
+INLINE Floats power_of_two(Floats x, float cutoff) {
+#if LANES == 16
+    Floats fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#else
+    const float rounder = 0x1.8p23f; /* adding it leaves the nearest integer in the low bits */
+    Floats whole = x + rounder;
+    Floats fraction = x - (whole - rounder);
+#endif
+    /* A minimax polynomial on [-1/2, 1/2]. */
+    Floats power = 0.00132647271f * fraction + 0.00967151265f;
+    power = power * fraction + 0.0555073374f;
+    power = power * fraction + 0.240222421f;
+    power = power * fraction + 0.693146978f;
+    power = power * fraction + 1.0f;
+#if LANES == 16
+    return _mm512_maskz_scalef_ps(lanes_above(x, splat(cutoff)), power, x - fraction);
+#else
+    return (Floats)(((Bits)power + ((Bits)whole << 23)) & (Bits)(x > cutoff));
+#endif
+}
+
+/* log2(x) for positive x. Zero gives a finite value. */
+INLINE Floats logarithm(Floats x) {
+    const int32_t root_half = 0x3f3504f3;
+    Ints exponent = ((Ints)x - root_half) >> 23;
+    Floats mantissa = (Floats)((Bits)x - ((Bits)exponent << 23));
+    /* The series of 2 atanh(s) / ln 2. */
+    Floats s = (mantissa - 1.0f) / (mantissa + 1.0f), square = s * s;
+    Floats series = 0.412198583f * square + 0.577078016f;
+    series = series * square + 0.961796694f;
+    series = series * square + 2.885390082f;
+    return series * s + __builtin_convertvector(exponent, Floats);
+}

@@ -1,0 +1,54 @@
+/* Moving frames into a block, and between its two layouts. */
+
+INLINE Wide load_features(const char *frame, int is_double, ptrdiff_t first, ptrdiff_t features) {
+    int left = features - first < LANES ? (int)(features - first) : LANES;
+    if (!is_double) return widen(load_words(frame + 4 * first, left));
+    Wide x = {(Doubles)load_words(frame + 8 * first, 2 * left), {0}};
+    if (left > HALF) x.high = (Doubles)load_words(frame + 8 * (first + HALF), 2 * (left - HALF));
+    return x;
+}
+
+KERNEL int standardise(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
+                       ptrdiff_t features, const double *centre, const double *scale, float *rows) {
+    const ptrdiff_t width = padded(features);
+    Longs faults = {0};
+    for (ptrdiff_t d = 0; d < width; d += LANES) {
+        const Wide middle = load_wide(centre + d), factor = load_wide(scale + d);
+        ptrdiff_t t = 0;
+        for (; t < count && d < features; t++) {
+            Wide x = load_features(frames + t * stride, is_double, d, features);
+            faults |= (Longs)((x.low - x.low) + (x.high - x.high)); /* zero if all are finite */
+            Floats z = narrow(times(minus(x, middle), factor));
+            store(rows + t * width + d, smaller(larger(z, splat(-FARTHEST)), splat(FARTHEST)));
+        }
+        for (; t < padded(count); t++) store(rows + t * width + d, splat(0));
+    }
+    return lane_sum((Wide){(Doubles)faults, {0}}) == 0;
+}
+
+KERNEL void transpose(const float *source, ptrdiff_t source_pitch, ptrdiff_t rows,
+                      ptrdiff_t columns, float *target, ptrdiff_t target_pitch) {
+    for (ptrdiff_t row = 0; row < rows; row += LANES)
+        for (ptrdiff_t column = 0; column < columns; column += LANES) {
+            Floats tile[LANES], zipped[LANES];
+            UNROLL for (int i = 0; i < LANES; i++)
+                tile[i] = load(source + (row + i) * source_pitch + column);
+            /* log2(LANES) perfect shuffles transpose a square. */
+            UNROLL for (int pass = 0; pass < __builtin_ctz(LANES); pass++) {
+                UNROLL for (int i = 0; i < HALF; i++) {
+                    zipped[2 * i] = SHUFFLE(tile[i], tile[i + HALF], ZIP_LOW);
+                    zipped[2 * i + 1] = SHUFFLE(tile[i], tile[i + HALF], ZIP_HIGH);
+                }
+                UNROLL for (int i = 0; i < LANES; i++) tile[i] = zipped[i];
+            }
+            UNROLL for (int i = 0; i < LANES; i++)
+                store(target + (column + i) * target_pitch + row, tile[i]);
+        }
+}
+
+KERNEL double sum(const float *values, ptrdiff_t count) {
+    Wide total = splat_wide(0);
+    for (ptrdiff_t t = 0; t < count; t += LANES)
+        total = plus(total, widen(load_words(values + t, (int)(count - t))));
+    return lane_sum(total);
+}

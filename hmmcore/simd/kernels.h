@@ -1,0 +1,89 @@
+/* The vector inner loops, as a table of functions for each instruction set.
+ *
+ * Logarithms are to base 2. Buffers are padded to multiples of PAD, so no loop has a scalar tail.
+ * A block of up to BLOCK frames is laid out in one of two ways:
+ *   by frame:  a row for each frame, `width` values long;
+ *   by series: a row for each feature, Gaussian or state, PITCH values long.
+ */
+#ifndef HMMCORE_KERNELS_H
+#define HMMCORE_KERNELS_H
+
+#include <stddef.h>
+
+enum {
+    PAD = 16, /* floats in the widest vector */
+    BLOCK = 256,
+    PITCH = BLOCK + PAD /* not a power of two, so that rows fall in different cache sets */
+};
+
+/* Densities saturate at this log value, so an outlier cannot turn into infinity and then NaN. */
+#define LOWEST_SCORE (-1e30f)
+/* Standardised frames saturate here, so that sums of their squares fit in a float. */
+#define FARTHEST 1e15f
+
+/* A transition matrix as the diagonals that reach each group of PAD states. Group g has bands
+ * first[g] to first[g + 1]. In band k, state j hears from state j + offsets[k], with the log weight
+ * weights[PAD * k + j % PAD]. A message must be readable for PAD values beyond either end. */
+typedef struct {
+    ptrdiff_t states;
+    ptrdiff_t *first;
+    ptrdiff_t *offsets;
+    double *weights;
+} Bands;
+
+typedef struct {
+    const char *name;
+
+    /* rows = (frames - centre) * scale, by frame, zero-padded. Returns 0 on NaN or infinity. */
+    int (*standardise)(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
+                       ptrdiff_t features, const double *centre, const double *scale, float *rows);
+    void (*transpose)(const float *source, ptrdiff_t source_pitch, ptrdiff_t rows,
+                      ptrdiff_t columns, float *target, ptrdiff_t target_pitch);
+
+    /* scores = peak - sum((x * slope - shift)^2), by series. A Gaussian's `terms` are a padded row
+     * of slopes, then a padded row of shifts. */
+    void (*score_gaussians)(const float *terms, const float *peaks, ptrdiff_t gaussians,
+                            const float *series, ptrdiff_t features, ptrdiff_t count,
+                            float *scores);
+    /* total = log sum exp of the scores. With `keep_shares`, scores become their posteriors. */
+    void (*mix)(float *scores, ptrdiff_t gaussians, ptrdiff_t count, int keep_shares, float *total);
+    /* For each frame, the highest score and the first Gaussian that has it. */
+    void (*pick_best)(const float *scores, ptrdiff_t gaussians, ptrdiff_t count, float *best,
+                      int *labels);
+    /* Adds one Gaussian's first and second moments about `mean`, and returns its count. Frames are
+     * weighted by shares * occupancy. */
+    double (*add_moments)(const float *shares, const float *occupancy, ptrdiff_t count,
+                          const float *rows, ptrdiff_t width, const float *mean, double *first,
+                          double *second);
+    double (*sum)(const float *values, ptrdiff_t count);
+
+    /* Subtracts each frame's highest score, which goes to `tops`; then exp, if `linear`. */
+    void (*level)(float *scores, ptrdiff_t states, ptrdiff_t count, int linear, float *tops);
+    /* One frame of a recursion: prior = transitions applied to previous; message = prior with the
+     * emission. In the log-sum, linear and log-max semirings. */
+    void (*log_step)(const Bands *bands, const double *previous, const float *emission,
+                     double *prior, double *message);
+    void (*linear_step)(const double *matrix, ptrdiff_t states, const double *previous,
+                        const float *emission, double *prior, double *message);
+    void (*max_step)(const Bands *bands, const double *previous, const float *emission,
+                     double *message);
+    /* posteriors = alpha * beta, normalised in each frame; all by frame. */
+    void (*log_posteriors)(const double *alpha, const double *beta, ptrdiff_t states,
+                           ptrdiff_t count, float *posteriors);
+    void (*linear_posteriors)(const double *alpha, const double *beta, ptrdiff_t states,
+                              ptrdiff_t count, float *posteriors);
+    /* Adds the expected use of each transition, laid out like the backward weights. Row t of
+     * `later` is the backward message that beta's row t was made from. The linear form leaves out
+     * the factor of the transition's own probability, and overwrites beta. */
+    void (*log_transitions)(const Bands *backward, const float *posteriors, const double *beta,
+                            const double *later, ptrdiff_t count, double *uses);
+    void (*linear_transitions)(ptrdiff_t states, const float *posteriors, double *beta,
+                               const double *later, ptrdiff_t count, double *uses);
+} Kernels;
+
+static inline ptrdiff_t padded(ptrdiff_t count) { return (count + PAD - 1) & -(ptrdiff_t)PAD; }
+
+/* The tables that this CPU can run, slowest first; NULL past the last. */
+const Kernels *supported_kernels(int index);
+
+#endif

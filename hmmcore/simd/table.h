@@ -1,0 +1,27 @@
+/* Compiles every kernel for the instruction set that the including file describes. */
+#include "kernels.h"
+#include "vector.h"
+
+#include "elementary.h"
+#include "frame_loops.h"
+#include "gaussian_loops.h"
+#include "trellis_loops.h"
+
+const Kernels TABLE = {
+    .name = NAME,
+    .standardise = standardise,
+    .transpose = transpose,
+    .score_gaussians = score_gaussians,
+    .mix = mix,
+    .pick_best = pick_best,
+    .add_moments = add_moments,
+    .sum = sum,
+    .level = level,
+    .log_step = log_step,
+    .linear_step = linear_step,
+    .max_step = max_step,
+    .log_posteriors = log_posteriors,
+    .linear_posteriors = linear_posteriors,
+    .log_transitions = log_transitions,
+    .linear_transitions = linear_transitions,
+};

@@ -1,0 +1,59 @@
+"""Builds the extensions. Everything else about the package is in pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_namespace_packages, setup
+from setuptools.command.build_ext import build_ext
+
+SIMD = Path("hmmcore/simd")
+# No -march: each kernel file names its own instruction set. No -ffast-math: log zeros are real.
+FLAGS = ["-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno"]
+
+
+class BuildExtensions(build_ext):
+    """Compiles on every core, and with Clang on Windows, where MSVC has no vector types."""
+
+    def build_extensions(self):
+        self.parallel = self.parallel or os.cpu_count()
+        if sys.platform == "win32":
+            self.compiler.initialize()
+            self.compiler.cc = "clang-cl"
+        super().build_extensions()
+
+
+def extension(source, *, headers, c_sources=()):
+    prefix = "/clang:" if sys.platform == "win32" else ""
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [path.as_posix() for path in (source, *sorted(c_sources))],
+        include_dirs=[headers.as_posix()],
+        depends=[path.as_posix() for path in sorted(headers.glob("*.h"))],
+        extra_compile_args=[prefix + flag for flag in FLAGS],
+    )
+
+
+extensions = [
+    extension(source, headers=SIMD, c_sources=SIMD.glob("*.c") if source.stem == "_simd" else ())
+    for source in sorted(Path("hmmcore").glob("*.pyx"))
+] + [extension(source, headers=source.parent) for source in Path("speakerid").rglob("*.pyx")]
+
+setup(
+    packages=[*find_namespace_packages(include=["hmmcore*", "speakerid*"]), "speakerid.data_specs"],
+    package_dir={"speakerid.data_specs": "data_specs"},
+    cmdclass={"build_ext": BuildExtensions},
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "auto_pickle": False,
+            "boundscheck": False,
+            "cdivision": True,
+            "initializedcheck": False,
+            "wraparound": False,
+        },
+    ),
+)
