@@ -4,13 +4,12 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from speakerid.audio import load_audio
-from speakerid.errors import AudioError, ManifestError
+from speakerid.errors import ManifestError
 from speakerid.tables import MAX_LINES, Record, check_identifiers, read_table
 
 ROLES = ("enroll", "test", "stranger", "wrong_phrase")
@@ -86,32 +85,39 @@ def find_files(table: str | os.PathLike[str], records: Sequence[Record]) -> list
     return files
 
 
-def find_copies(paths: Sequence[Path]) -> list[list[int]]:
-    """Return each group of indices whose files hold the same samples, in whatever format.
+def fingerprint(path: Path) -> bytes | Path:
+    """Return a value that is equal for files that hold the same samples, in whatever format.
 
-    Files that cannot be decoded, or are silent, match only themselves.
+    A silent file matches only itself. Raises AudioError if the file cannot be read.
     """
-    identities = {path: _identity(path) for path in set(paths)}
-    groups = defaultdict(list)
-    for index, path in enumerate(paths):
-        groups[identities[path]].append(index)
-    return [group for group in groups.values() if len(group) > 1]
+    samples = load_audio(path, rate=None).samples
+    return hashlib.sha256(samples.data).digest() if samples.any() else path.resolve()
 
 
-def check_no_overlap(enrolment: Sequence[Row], probes: Sequence[Row]) -> None:
-    """Raise ManifestError if any probe is also an enrolment recording, or a copy of one."""
-    rows = [*enrolment, *probes]
+def check_no_overlap(
+    enrolment: Sequence[Row], probes: Sequence[Row], fingerprints: Mapping[Path, Hashable]
+) -> None:
+    """Raise ManifestError if any probe is also an enrolment recording, or a copy of one.
+
+    `fingerprints` has the `fingerprint` of each row's path.
+    """
+    enrolled = {fingerprints[row.path]: row for row in enrolment}
     overlaps = [
-        f"\n  {_describe(rows[index])} is the same recording as {_describe(rows[group[0]])}"
-        for group in find_copies([row.path for row in rows])
-        for index in group
-        if group[0] < len(enrolment) <= index
+        f"\n  {_describe(probe)} is the same recording as {_describe(original)}"
+        for probe in probes
+        if (original := enrolled.get(fingerprints[probe.path]))
     ]
     if overlaps:
         raise ManifestError(
             "a recording cannot be in both enrolment and test; remove one of each pair:"
             + "".join(overlaps)
         )
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """Return a sort key under which "week2" comes before "week10"."""
+    composed = unicodedata.normalize("NFC", name)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), composed), name
 
 
 def _role(table: str | os.PathLike[str], record: Record) -> str:
@@ -167,7 +173,7 @@ def _recordings_under(
     if (real := folder.resolve()) in above:  # A link that leads back up.
         return
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: _natural_order(entry.name))
+        entries = sorted(os.scandir(folder), key=lambda entry: natural_order(entry.name))
     except OSError as error:
         raise ManifestError(f"{folder}: it cannot be read ({error.strerror})") from None
     for entry in entries:
@@ -177,19 +183,6 @@ def _recordings_under(
             yield from _recordings_under(Path(entry), (*parts, entry.name), above | {real})
         elif _AUDIO_SUFFIX.search(entry.name):
             yield (*parts, entry.name)
-
-
-def _natural_order(name: str) -> tuple[str, str]:
-    composed = unicodedata.normalize("NFC", name)
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), composed), name
-
-
-def _identity(path: Path) -> bytes | Path:
-    try:
-        samples = load_audio(path, rate=None).samples
-    except AudioError:
-        return path.resolve()
-    return hashlib.sha256(samples.data).digest() if samples.any() else path.resolve()
 
 
 def _describe(row: Row) -> str:
