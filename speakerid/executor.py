@@ -65,7 +65,7 @@ def open_executor(
     """
     if scheduler is not None:
         if jobs is not None:
-            raise SettingsError("Give jobs or a scheduler, not both: a cluster has its own size")
+            raise SettingsError("give jobs or a scheduler, not both: a cluster has its own size")
         return _on_cluster(scheduler)
     if jobs is not None and jobs < 1:
         raise SettingsError(f"jobs must be at least 1, not {jobs}")
@@ -86,7 +86,7 @@ def _on_processes(jobs: int) -> Iterator[Executor]:
     try:
         yield Executor(jobs, pool.submit)
     except BrokenExecutor as error:
-        raise WorkerError("A worker process died. If memory ran out, use fewer jobs") from error
+        raise WorkerError("a worker process died; if memory ran out, use fewer jobs") from error
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -111,18 +111,18 @@ def _on_cluster(address: str) -> Iterator[Executor]:
     try:
         import distributed
     except ImportError as error:
-        raise MissingExtraError("A scheduler needs Dask: pip install 'speakerid[dask]'") from error
+        raise MissingExtraError("a scheduler needs Dask: pip install 'speakerid[dask]'") from error
 
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise WorkerError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        raise WorkerError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError as error:
-            raise WorkerError(f"The Dask scheduler at {address} has no workers") from error
+            raise WorkerError(f"the Dask scheduler at {address} has no workers") from error
         try:
             yield Executor(sum(client.nthreads().values()), partial(client.submit, pure=False))
         except (distributed.KilledWorker, distributed.CancelledError) as error:
-            raise WorkerError(f"The Dask cluster could not finish the work: {error}") from error
+            raise WorkerError(f"the Dask cluster could not finish the work: {error}") from error

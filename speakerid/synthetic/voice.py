@@ -46,7 +46,7 @@ class Voice:
     ) -> tuple[NDArray[np.float32], int]:
         """Return `(samples, rate)`: about 1.2 s of speech, with room noise under and around it."""
         if phrase not in PHRASES:
-            raise SettingsError(f"A synthetic voice can say {' or '.join(PHRASES)}, not {phrase!r}")
+            raise SettingsError(f"a synthetic voice can say {' or '.join(PHRASES)}, not {phrase!r}")
         rng = np.random.default_rng([_Stream.TAKE, self.seed, week, take])
         articulation = self._articulate(phrase, _Traits(self.seed, week, rng), rng)
         return _record(synthesise(articulation, rng), rng), RATE
