@@ -21,13 +21,21 @@ _PLACEHOLDER_SIZE = 0x7F000000  # Programs that write to a pipe state this size 
 _HEADER_SLACK = 256  # Bytes. Some recorders count the header as data.
 
 
+class MemoryFile(io.BytesIO):
+    """Bytes for a decoder, which a damaged header may send to a place before the start."""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        # An exception here would be printed by libsndfile's callback, not raised.
+        return super().seek(max(offset, 0) if whence == os.SEEK_SET else offset, whence)
+
+
 def decode(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
     """Return the samples, (frames, channels) at full scale ±1, and their rate in Hz.
 
-    `file` is a BytesIO, or a file opened by descriptor: neither has a name to mislead a decoder.
+    `file` is a MemoryFile, or was opened by descriptor: neither has a name to mislead a decoder.
     """
     # A descriptor keeps Python out of the read loop, where Ctrl-C would be swallowed.
-    source = file if isinstance(file, io.BytesIO) else os.dup(file.fileno())
+    source = file if isinstance(file, MemoryFile) else os.dup(file.fileno())
     try:
         sound = soundfile.SoundFile(source)
     except soundfile.LibsndfileError:
@@ -57,9 +65,8 @@ def _read_whole(sound: soundfile.SoundFile) -> NDArray[np.float32]:
 
 def _reports_truncation(log: str) -> bool:
     """libsndfile reads what there is of a truncated file, and says so only in its log."""
-    if "lacks an end-of-stream bit" in log and "Junk after the last page" in log:
-        return True
-    return any(
+    half_an_ogg_page = "Junk after the last page" in log
+    return half_an_ogg_page or any(
         int(found) + _HEADER_SLACK < int(stated) < _PLACEHOLDER_SIZE
         for stated, found in _SIZE_MISMATCH.findall(log)
     )

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from speakerid.audio.decoding import decode
+from speakerid.audio.decoding import MemoryFile, decode
 from speakerid.audio.limits import MAX_STREAM_BYTES, check_size
 from speakerid.errors import AudioError
 
@@ -74,7 +74,7 @@ def _from_stream(stream: Any) -> Channels:
 def _from_bytes(content: bytes | bytearray | memoryview) -> Channels:
     if not content:
         raise AudioError("the file is empty")
-    return decode(io.BytesIO(content))
+    return decode(MemoryFile(content))
 
 
 def _from_array(samples: ArrayLike, rate: Any) -> Channels:
