@@ -68,7 +68,7 @@ def read_table(
 
 
 def check_identifiers(path: str | os.PathLike[str], records: Iterable[Record], column: str) -> None:
-    """Refuse ids that a spreadsheet has rounded, or that may be two spellings of one person."""
+    """Refuse ids that a spreadsheet has rounded, or that may be two spellings of one id."""
     first_lines: dict[str, int] = {}
     for record in records:
         first_lines.setdefault(record.cells.get(column, ""), record.line)
@@ -84,7 +84,7 @@ def check_identifiers(path: str | os.PathLike[str], records: Iterable[Record], c
         if other != text:
             raise ManifestError(
                 f"{path}: line {line}: the {column} {text!r} is {other!r} on line "
-                f"{first_lines[other]}; spell one person one way, and two people more differently"
+                f"{first_lines[other]}; use one spelling, or make the two differ more"
             )
 
 

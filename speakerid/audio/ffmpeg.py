@@ -104,6 +104,8 @@ def _stated_seconds(container: av.container.InputContainer, stream: av.AudioStre
     # An MP3 has a start time only if it has the header that also counts its frames.
     if name not in _STATE_THEIR_LENGTH and not (name == "mp3" and stream.start_time):
         return 0.0
+    if name == "caf":  # Its duration is worked out from the file's size.
+        return stream.frames / stream.rate
     if container.duration and len(container.streams) == 1:
         return (container.duration - (container.start_time or 0)) / av.time_base
     return float((stream.duration or 0) * (stream.time_base or 0))
