@@ -36,7 +36,7 @@ class Measures:
     bandwidth_hz: float
     """At most 8000, since the analysis runs at 16 kHz."""
     problem: str | None
-    """Why the figures may mislead: "too short", "no steady voicing" or None."""
+    """Why the figures may mislead: "too short", "no steady voicing", "clipped" or None."""
 
 
 def measure(recording: Recording | Vowel) -> Measures:

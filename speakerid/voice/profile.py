@@ -20,9 +20,6 @@ from speakerid.voice.acoustics.harmonics import (
 from speakerid.voice.acoustics.noise import cepstral_prominence, excitation_agreement, harmonicity
 from speakerid.voice.vowel import Vowel, remembered
 
-PITCH = 0
-"""Where the median pitch stands in a profile."""
-
 _FEWEST_CYCLES = 12
 _SPANS = (2, 3, 5, 11)
 _MODULATION_EDGES = np.array([0, 2, 4, 7, 12, 20, 35, 60, 100])  # Hz
@@ -124,9 +121,7 @@ def _harmonics(vowel: Vowel) -> Floats:
 
 
 def _spectrum(vowel: Vowel, top: int) -> Floats:
-    """The long-term spectrum, and how much its shape wanders slowly and flickers quickly."""
+    """The long-term spectrum, and how much its shape flickers from frame to frame."""
     energies = vowel.energies(40, top=top)
-    shape = cepstra(energies, 20, first=0)
-    return np.r_[
-        energies.mean(axis=0), _log(shape.std(axis=0)), _log(np.diff(shape, axis=0).std(axis=0))
-    ]
+    flicker = np.diff(cepstra(energies, 20, first=0), axis=0).std(axis=0)
+    return np.r_[energies.mean(axis=0), _log(flicker)]

@@ -1,12 +1,13 @@
 """A recording cut to its sustained vowel, with each analysis of it made at most once."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 
 from speakerid.audio import Recording, load_audio
 from speakerid.features.cepstra import cepstra
@@ -15,17 +16,19 @@ from speakerid.features.spectra import Frames, fft_size, power_spectra
 from speakerid.voice.acoustics.curves import RATE, TINY, Floats
 from speakerid.voice.acoustics.cycles import Cycles, find_cycles
 from speakerid.voice.acoustics.pitch import STEP, PitchTrack, track_pitch
-from speakerid.voice.acoustics.span import highest_frequency, loud_span, voiced_span
+from speakerid.voice.acoustics.span import highest_frequency, is_hum_or_tone, loud_span, voiced_span
 
 FULL_BAND = 7000
 """The Hz up to which models listen. Resamplers and codecs disagree above it."""
 
 TOO_SHORT = "too short"
 NO_STEADY_VOICING = "no steady voicing"
+CLIPPED = "clipped"
 
 _SHORTEST = 0.25  # s
 _SHORTEST_ANALYSIS = RATE // 10
 _LEAST_VOICED = 0.5
+_MOST_CLIPPED = 0.02
 _WIDEST_SPREAD = 5.0  # the roughest of a thousand clinic vowels has 4.6, and read speech over 6
 
 Result = TypeVar("Result")
@@ -41,6 +44,8 @@ class Vowel:
     seconds: float
     bandwidth: float
     """The highest frequency that the recording carries, in Hz."""
+    clipped: float
+    """The share of the recording's samples that sit at the rails."""
     track: PitchTrack
     analyses: dict[tuple[str, int], Any] = field(default_factory=dict, repr=False)
 
@@ -50,15 +55,17 @@ class Vowel:
 
     @cached_property
     def problem(self) -> str | None:
-        """Why this is no sustained vowel: "too short", "no steady voicing" or None."""
+        """Why this is no usable vowel: "too short", "no steady voicing", "clipped" or None."""
         if self.seconds < _SHORTEST:
             return TOO_SHORT if self.track.voiced.any() else NO_STEADY_VOICING
-        if self.track.voiced.mean() < _LEAST_VOICED:
+        if self.track.voiced.mean() < _LEAST_VOICED or is_hum_or_tone(self.samples):
             return NO_STEADY_VOICING
         # Words are voiced too, but their spectrum moves.
         shape = cepstra(self.energies(24, top=min(self.band, 4000)), 8)
         spread = np.linalg.norm(shape - np.median(shape, axis=0), axis=1).mean()
-        return NO_STEADY_VOICING if spread > _WIDEST_SPREAD else None
+        if spread > _WIDEST_SPREAD:
+            return NO_STEADY_VOICING
+        return CLIPPED if self.clipped > _MOST_CLIPPED else None
 
     @property
     def band(self) -> int:
@@ -83,7 +90,7 @@ def read_vowel(recording: Recording | Vowel) -> Vowel:
     if len(voiced) < len(samples):
         track = track_pitch(prepared)
     bandwidth = min(audio.source_rate / 2, highest_frequency(prepared))
-    return Vowel(audio.name, prepared, len(voiced) / RATE, bandwidth, track)
+    return Vowel(audio.name, prepared, len(voiced) / RATE, bandwidth, audio.clipped, track)
 
 
 def shared_band(vowels: Iterable[Vowel]) -> int:
@@ -102,6 +109,19 @@ def remembered(analyse: Callable[[Vowel, int], Result]) -> Callable[[Vowel, int]
         return vowel.analyses[key]
 
     return lookup
+
+
+def within_band(vowel: Vowel, top: int) -> Vowel:
+    """The vowel without what lies above `top` Hz, which would sway even its pitch and jitter."""
+    return vowel if top >= FULL_BAND else _low_passed(vowel, top)
+
+
+@remembered
+def _low_passed(vowel: Vowel, top: int) -> Vowel:
+    # The cosine transform mirrors the ends, so that they do not ring.
+    frequency = np.arange(len(vowel.samples)) * RATE / 2 / len(vowel.samples)
+    samples = _prepared(fft.idct(fft.dct(vowel.samples) * np.clip((top - frequency) / 100, 0, 1)))
+    return replace(vowel, samples=samples, track=track_pitch(samples), analyses={})
 
 
 def _prepared(samples: Floats) -> NDArray[np.float32]:

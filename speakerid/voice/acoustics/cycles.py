@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from speakerid.voice.acoustics.pitch import LOWEST, STEP, PitchTrack
 from speakerid.voice.acoustics.curves import RATE, TINY, Floats, windows
+from speakerid.voice.acoustics.pitch import LOWEST, STEP, PitchTrack
 
 # Neighbours further apart than these factors are a break in the voice, not perturbation.
 PERIOD_FACTOR = 1.3

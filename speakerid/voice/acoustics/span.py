@@ -1,4 +1,4 @@
-"""Where the vowel is in a recording, and how high the recording reaches."""
+"""Where the vowel is in a recording, whether it is one, and how high the recording reaches."""
 
 import numpy as np
 from scipy import fft
@@ -17,6 +17,7 @@ _SHORTEST_STRETCH = 5  # frames
 
 _BAND = 125  # Hz
 _CLIFF = 27  # dB
+_TAPER = np.kaiser(1024, 14).astype(np.float32)
 
 
 def loud_span(samples: Floats) -> slice:
@@ -63,9 +64,7 @@ def highest_frequency(samples: Floats) -> float:
 
     A voice's spectrum slopes down to its own noise. Only a filter or a codec cuts it so steeply.
     """
-    length = 1024
-    power = np.abs(fft.rfft(frames_of(samples, length, length // 2) * np.kaiser(length, 14))) ** 2
-    level = decibels(np.median(power, axis=0)[:-1].reshape(RATE // 2 // _BAND, -1).mean(axis=1))
+    level = decibels(np.median(_band_powers(samples), axis=0))
     ceiling = np.maximum.accumulate(level[::-1])[::-1]
     # From 2 kHz up, the lowest of the 500 Hz below each edge against all that is 500 Hz above it.
     edges = np.arange(2000 // _BAND, len(level) - 5)
@@ -75,3 +74,17 @@ def highest_frequency(samples: Floats) -> float:
         return RATE / 2
     passband = level[cliffs[0] - 4 : cliffs[0]].min()
     return float(np.argmax(ceiling < passband - _CLIFF / 2) * _BAND)
+
+
+def is_hum_or_tone(samples: Floats) -> bool:
+    """Whether the sound lacks a vowel's formants: it is all below 500 Hz, or all in one place."""
+    power = _band_powers(samples).mean(axis=0)
+    peak = int(power.argmax())
+    elsewhere = power.sum() - power[max(peak - 1, 0) : peak + 2].sum()
+    return bool(min(power[500 // _BAND :].sum(), elsewhere) < 2e-3 * power.sum())
+
+
+def _band_powers(samples: Floats) -> Floats:
+    """(frames, bands) powers, through a window that leaks too little to hide a cut-off."""
+    spectra = fft.rfft(frames_of(samples, len(_TAPER), len(_TAPER) // 2) * _TAPER)[:, :-1]
+    return (np.abs(spectra) ** 2).reshape(len(spectra), RATE // 2 // _BAND, -1).mean(axis=2)

@@ -1,0 +1,1 @@
+"""Evaluation of voice classifiers on a label sheet, always split by person."""

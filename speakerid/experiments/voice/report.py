@@ -1,0 +1,92 @@
+"""The HTML report of an evaluation, and its charts."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from speakerid.experiments.metrics import det_curve
+from speakerid.experiments.pages import COLOURS, chart, write_page
+from speakerid.experiments.voice.gmm_tables import BandAnalysis
+from speakerid.experiments.voice.result import CurvePoint, Result
+from speakerid.experiments.voice.study import Study
+from speakerid.experiments.voice.trials import Entrant, Trial
+
+_GREY = "#8a93a3"
+_SIZE = (5.2, 4.0)
+
+
+def write_report(
+    path: Path, result: Result, study: Study, trials: dict[Entrant, list[Trial]]
+) -> None:
+    first, repeats = next(iter(trials.items()))
+    draw = partial(chart, size=_SIZE)
+    entrants = list(trials)
+    # No chart has more curves than there are colours that can be told apart.
+    groups = np.array_split(np.arange(len(entrants)), -(-len(entrants) // len(COLOURS)))
+    losses = [trial.losses for trial, *_ in trials.values() if trial.losses is not None]
+    charts = {
+        "roc": [
+            draw(
+                partial(_roc, study, {entrants[i]: trials[entrants[i]] for i in group}),
+                label="ROC curves",
+            )
+            for group in groups
+        ],
+        "reliability": draw(partial(_reliability, study, repeats), label="Calibration"),
+        "learning": draw(partial(_learning, result.learning_curve), label="AUC by training size"),
+        "epochs": [draw(partial(_epochs, each), label="CNN loss by epoch") for each in losses],
+        "bands": chart(partial(_bands, result.bands), label="Fisher ratio by band", size=(8, 3)),
+    }
+    write_page(path, "voice/report.html", {"result": result, "first": first, "charts": charts})
+
+
+def _roc(study: Study, trials: dict[Entrant, list[Trial]], axes: Axes) -> None:
+    grid = np.linspace(0, 1, 201)
+    for entrant, repeats in trials.items():
+        curves = (det_curve(trial.scores, study.diseased[trial.rows]) for trial in repeats)
+        found = [np.interp(grid, alarms[::-1], 1 - misses[::-1]) for alarms, misses in curves]
+        style = "-" if entrant.system else "--"
+        axes.plot(np.r_[0, grid], np.r_[0, np.mean(found, axis=0)], style, label=entrant.name)
+    _diagonal(axes)
+    axes.set(xlabel="1 − specificity", ylabel="Sensitivity")
+    axes.legend(loc="lower right")
+
+
+def _reliability(study: Study, repeats: list[Trial], axes: Axes) -> None:
+    said = np.concatenate([trial.probabilities[:, study.positive].sum(1) for trial in repeats])
+    ill = np.concatenate([study.diseased[trial.rows] for trial in repeats])
+    bins = np.array_split(np.argsort(said), int(np.clip(len(repeats[0].rows) // 20, 2, 10)))
+    axes.plot([said[rows].mean() for rows in bins], [ill[rows].mean() for rows in bins], "o-")
+    _diagonal(axes)
+    axes.set(xlabel="Probability given to disease", ylabel="Share that was diseased")
+
+
+def _diagonal(axes: Axes) -> None:
+    axes.plot([0, 1], [0, 1], ":", color=_GREY)
+    axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
+
+
+def _learning(points: list[CurvePoint], axes: Axes) -> None:
+    known = [(p.people, p.auc.value, p.auc.low, p.auc.high) for p in points if p.auc]
+    people, value, low, high = np.reshape(known, (-1, 4)).T
+    axes.plot(people, value, "o-")
+    axes.vlines(people, low, high)
+    axes.set(xlabel="People in the training set", ylabel="AUC")
+    axes.set_xlim(left=0)
+
+
+def _epochs(losses: NDArray[np.float64], axes: Axes) -> None:
+    for network in losses:
+        run = network[network.any(axis=1)]
+        for column, colour in zip(run.T, COLOURS, strict=False):
+            axes.plot(np.arange(len(run)) + 1, column, color=colour, linewidth=1)
+    axes.legend(["Training", "Validation"])
+    axes.set(xlabel="Epoch", ylabel="Cross-entropy")
+
+
+def _bands(bands: BandAnalysis, axes: Axes) -> None:
+    axes.plot(bands.frequencies, bands.fisher_ratios, "o-", markersize=4)
+    axes.set(xlabel="Centre of the mel band (Hz)", ylabel="Fisher ratio", ylim=(0, 1.05))

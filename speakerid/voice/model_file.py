@@ -1,0 +1,88 @@
+"""A voice model on disk: safetensors arrays under a JSON header, neither of which can hold code."""
+
+import hashlib
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from speakerid.errors import ModelError
+from speakerid.voice.systems.base import Arrays
+
+FORMAT = "speakerid voice model"
+VERSION = 1
+MAX_BYTES = 64 * 2**20
+
+
+def check_destination(path: Path) -> None:
+    """Refuse, before any training, a missing folder or a file that is not a model to replace."""
+    if not path.absolute().parent.is_dir():
+        raise ModelError(f"{path}: there is no such folder")
+    if path.exists() and path.stat().st_size:
+        try:
+            read_model(path)
+        except ModelError:
+            raise ModelError(
+                f"{path}: it is not a voice model, so it will not be replaced"
+            ) from None
+
+
+def write_model(path: str | os.PathLike[str], settings: dict[str, Any], arrays: Arrays) -> None:
+    """Write the whole file or leave the old one. Only its owner may read it."""
+    arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
+    text = json.dumps(settings)
+    header = {
+        "format": FORMAT,
+        "version": str(VERSION),
+        "settings": text,
+        "sha256": _digest(text, arrays),
+    }
+    try:
+        with tempfile.TemporaryDirectory(dir=Path(path).absolute().parent) as folder:
+            draft = Path(folder, "model")
+            draft.touch(0o600)
+            draft.write_bytes(safetensors.numpy.save(arrays, header))
+            draft.replace(path)
+    except OSError as error:
+        raise ModelError(f"{path}: it cannot be written ({error.strerror})") from None
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
+    """Return the settings and arrays, or raise ModelError with the cause."""
+    if not Path(path).is_file():
+        raise ModelError(f"{path}: there is no such model file")
+    try:
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise ModelError(
+                f"{path}: it is not a voice model, which is under {MAX_BYTES >> 20} MB"
+            )
+        with safetensors.safe_open(path, "numpy") as file:
+            header = file.metadata() or {}
+            if header.get("format") != FORMAT:
+                raise ModelError(f"{path}: it is not a voice model")
+            if header.get("version") != str(VERSION):
+                raise ModelError(
+                    f"{path}: it is a version {header.get('version')} model, and this release "
+                    f"reads version {VERSION}; upgrade speakerid"
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if header["sha256"] != _digest(header["settings"], arrays):
+            raise ModelError(f"{path}: the model is damaged: its checksum does not match")
+        return json.loads(header["settings"]), arrays
+    except OSError as error:
+        raise ModelError(f"{path}: it cannot be read ({error})") from None
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        raise ModelError(f"{path}: it is not a voice model, or it is damaged") from None
+
+
+def _digest(settings: str, arrays: Arrays) -> str:
+    digest = hashlib.sha256(settings.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,81 @@
+"""Label sheets: a row for each recording, with its label and who spoke it."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from speakerid.errors import AudioError, ManifestError, SettingsError
+from speakerid.manifest import find_files, fingerprint
+from speakerid.tables import Record, check_identifiers, parse_number, read_table
+from speakerid.voice.facts import INPUTS, age_of, is_unknown, sex_of
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One entry of each list for each recording."""
+
+    paths: list[Path]
+    labels: list[str]
+    subjects: list[str]
+    ages: list[float] | None = None
+    """NaN where unknown, and None if no age is known or none was asked for."""
+    sexes: list[str] | None = None
+    """Each is "f", "m" or "" for neither or unknown. None as for `ages`."""
+
+
+def read_sheet(path: str | os.PathLike[str], *, facts: Sequence[str] = INPUTS) -> Sheet:
+    """Read the columns path, label and subject, and those of `facts` that the sheet has.
+
+    Raises ManifestError with the lines at fault, and lists every missing or unreadable file.
+    """
+    records = read_table(path, required=("path", "label", "subject"), optional=facts)
+    check_identifiers(path, records, "subject")
+    check_identifiers(path, records, "label")
+    for record in records:
+        if (label := record.cells["label"]).casefold() != "none" and is_unknown(label):
+            raise ManifestError(
+                f"{path}: line {record.line}: the label {label!r} stands for a missing one; "
+                "label the recording or leave it out"
+            )
+    ages = _column(path, records, "age", lambda text: age_of(parse_number(text) or text))
+    sexes = _column(path, records, "sex", sex_of)
+    files = find_files(path, records)
+    _check_recordings(path, records, files)
+    labels, subjects = ([record.cells[name] for record in records] for name in ("label", "subject"))
+    return Sheet(files, labels, subjects, ages, sexes)
+
+
+def _column(
+    path: str | os.PathLike[str], records: list[Record], name: str, parse: Callable[[str], Value]
+) -> list[Value] | None:
+    if all(is_unknown(record.cells.get(name, "")) for record in records):
+        return None
+    values = []
+    for record in records:
+        try:
+            values.append(parse(record.cells[name]))
+        except SettingsError as error:
+            raise ManifestError(f"{path}: line {record.line}: {error}") from None
+    return values
+
+
+def _check_recordings(
+    path: str | os.PathLike[str], records: list[Record], files: list[Path]
+) -> None:
+    """A recording listed twice could fall on both sides of a split, under two subjects."""
+    first_lines: dict[bytes | Path, int] = {}
+    faults = []
+    for record, file in zip(records, files, strict=True):
+        try:
+            first = first_lines.setdefault(fingerprint(file), record.line)
+        except AudioError as error:
+            faults.append(f"\n  line {record.line}: {error}")
+            continue
+        if first != record.line:
+            faults.append(f"\n  line {record.line}: it is the same recording as line {first}")
+    if faults:
+        raise ManifestError(f"{path}: correct or remove these rows:{''.join(faults)}")

@@ -1,0 +1,60 @@
+"""What every system provides."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerid.voice.calibration import Calibration
+from speakerid.voice.cases import Cases, Scores, Training
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Scorer(Protocol):
+    """A trained system."""
+
+    def scores(self, cases: Cases) -> Scores: ...
+
+    def arrays(self) -> Arrays:
+        """All that `System.restore` needs."""
+
+
+@runtime_checkable
+class Voters(Protocol):
+    """A scorer made of networks that also vote."""
+
+    @property
+    def losses(self) -> NDArray[np.float64]: ...
+
+    def opinions(self, cases: Cases) -> NDArray[np.float64]: ...
+
+
+class System(Protocol):
+    def train(self, training: Training) -> tuple[Scorer, Calibration]: ...
+
+    def restore(self, arrays: Arrays) -> Scorer: ...
+
+
+def held_out_scores(fit: Callable[[Training], Scorer], training: Training) -> Scores:
+    """Score each training recording with a model that has not heard that person."""
+    scores = np.empty((len(training.cases), training.n_classes))
+    for learnt, held in training.folds():
+        scores[held] = fit(training[learnt]).scores(training.cases[held])
+    return scores
+
+
+def as_scores(decisions: NDArray[np.float64]) -> Scores:
+    """scikit-learn gives two classes one column, for the later class against the earlier."""
+    return np.column_stack([-decisions, decisions]) / 2 if decisions.ndim == 1 else decisions
+
+
+def nested(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """Undo `nested`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}

@@ -1,0 +1,43 @@
+"""The default system: the voice-quality profile and the class mixtures, weighed together."""
+
+from dataclasses import dataclass
+
+from speakerid.voice.calibration import Calibration
+from speakerid.voice.cases import Cases, Scores, Training
+from speakerid.voice.systems.base import Arrays, held_out_scores, nested, under
+from speakerid.voice.systems.linear import ProfileModel
+from speakerid.voice.systems.mixtures import ClassMixtures, MixtureSystem
+
+_MIXTURES = MixtureSystem(lda=12, n_mix=8)
+
+
+@dataclass(frozen=True)
+class Fusion:
+    profile: ProfileModel
+    mixtures: ClassMixtures
+    weights: Calibration
+
+    def scores(self, cases: Cases) -> Scores:
+        return self.weights.logits([self.profile.scores(cases), self.mixtures.scores(cases)])
+
+    def arrays(self) -> Arrays:
+        return (
+            nested("profile", self.profile.arrays())
+            | nested("mixtures", self.mixtures.arrays())
+            | nested("weights", vars(self.weights))
+        )
+
+
+class FusionSystem:
+    def train(self, training: Training) -> tuple[Fusion, Calibration]:
+        members = [held_out_scores(fit, training) for fit in (ProfileModel.fit, _MIXTURES.fit)]
+        weights = Calibration.fit(members, training.targets, training.weights)
+        fusion = Fusion(ProfileModel.fit(training), _MIXTURES.fit(training), weights)
+        return fusion, Calibration.identity(training.n_classes)
+
+    def restore(self, arrays: Arrays) -> Fusion:
+        return Fusion(
+            ProfileModel(**under("profile", arrays)),
+            _MIXTURES.restore(under("mixtures", arrays)),
+            Calibration(**under("weights", arrays)),
+        )
