@@ -44,20 +44,20 @@ def _is_lone(group: Iterable[Any]) -> bool:
     return isinstance(group, str | bytes | bytearray | memoryview) or hasattr(group, "read")
 
 
-def check_take_count(name: str, count: int) -> None:
+def check_take_count(count: int) -> None:
     """Refuse more takes than one speaker may have."""
     if count > MAX_TAKES:
-        raise EnrolmentError(f"{name!r} would have more than the limit of {MAX_TAKES:,} takes")
+        raise EnrolmentError(f"a speaker would have more than the limit of {MAX_TAKES:,} takes")
 
 
 def review_takes(
-    name: str, recordings: Iterable[Recording], held: list[bytes], recipe: Recipe, model: Model
+    recordings: Iterable[Recording], held: list[bytes], recipe: Recipe, model: Model
 ) -> tuple[list[TakeFeedback], list[bytes]]:
     """Return feedback on each recording, and the features of those to keep beside `held`."""
     feedback: list[TakeFeedback] = []
     positions: dict[bytes, int] = {}
     for position, recording in enumerate(recordings):
-        check_take_count(name, position + 1)
+        check_take_count(position + 1)
         verdict, features = _review(recording, position, recipe)
         if features in positions or features in held:
             verdict = TakeFeedback(verdict.recording, used=False, problems=(DUPLICATE,))

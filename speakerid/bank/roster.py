@@ -57,8 +57,8 @@ class Roster:
                 self._model = fit, self._recipe.model(self.background, learnt)
             return self._model[1]
 
-    def snapshot(self) -> Snapshot:
-        """Return the bank's present speakers."""
+    def snapshot(self, *, stale: Snapshot | None = None) -> Snapshot:
+        """Return the bank's present speakers. `stale` is the snapshot that raised StaleError."""
         with self._store.reading():
             revision, fit, _ = self._store.state()
             if self._snapshot is None or self._snapshot[0] != revision:
@@ -69,6 +69,8 @@ class Roster:
                 gallery = self.model().gallery(keys.matrix, keys.detail) if keys.ids else None
                 rows = {name: row for row, name in enumerate(keys.names)}
                 self._snapshot = revision, Snapshot(keys.names, rows, gallery)
+            if self._snapshot[1] is stale:
+                raise DamagedError("a voiceprint is missing")
             return self._snapshot[1]
 
 

@@ -101,15 +101,18 @@ class SpeakerBank:
             for name, typed in spellings.items():
                 recordings = feedback.each_recording(speakers[spelling] for spelling in typed)
                 held = self._store.takes(name) if existing == "add" else []
-                reviews[name], kept = feedback.review_takes(
-                    name, recordings, held, self.recipe, model
-                )
+                reviews[name], kept = feedback.review_takes(recordings, held, self.recipe, model)
                 if kept:
                     takes[name] = kept
                 progress("Reading takes", len(reviews), len(spellings))
             if any(takes):
                 self._commit(takes, existing, progress)
             return {name: self._enrolment(name, review, takes) for name, review in reviews.items()}
+
+    def review(self, recordings: Recordings) -> list[TakeFeedback]:
+        """Return the feedback that enrolling a new speaker would give, and change nothing."""
+        offered = feedback.each_recording([recordings])
+        return feedback.review_takes(offered, [], self.recipe, self._roster.model())[0]
 
     def identify(
         self,
@@ -217,7 +220,7 @@ class SpeakerBank:
             elif existing == "add":
                 for name in takes:
                     takes[name] = list(dict.fromkeys(self._store.takes(name) + takes[name]))
-                    feedback.check_take_count(name, takes.count(name))
+                    feedback.check_take_count(takes.count(name))
             apply_change(
                 self._store,
                 self._roster,
@@ -239,8 +242,9 @@ class SpeakerBank:
         """Return the best or the claimed candidates, the bank's size, and why there are none."""
         speech = find_speech(load_audio(recording))
         probe = None if speech.problem else self.recipe.features(speech)
+        snapshot = None
         while True:
-            snapshot = self._roster.snapshot()
+            snapshot = self._roster.snapshot(stale=snapshot)
             size = len(snapshot.names)
             if claimed is not None and claimed not in snapshot.rows:
                 raise unknown_speaker(claimed)

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 import traceback
+from collections import UserDict
 from typing import Any
 
 import click
@@ -31,17 +32,14 @@ _COMMANDS = {
 }
 
 
-class _Frame(click.Group):
-    """Loads commands lazily and gives every failure an exit status other than 1, "no match"."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module, command = _COMMANDS[cmd_name].split(":")
+class _LazyCommands(UserDict[str, Any]):
+    def __getitem__(self, name: str) -> click.Command:
+        module, command = self.data[name].split(":")
         return getattr(importlib.import_module(f"{__name__}.{module}"), command)
+
+
+class _Frame(click.Group):
+    """Gives every failure a message, and an exit status other than 1, which means "no match"."""
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
@@ -57,11 +55,11 @@ class _Frame(click.Group):
             click.echo("Interrupted.", err=True)
             sys.exit(_INTERRUPTED)
         except BrokenPipeError:
-            # Python flushes standard output once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _abandon_unwritten_output()
             sys.exit(_CLOSED_PIPE)
         except (SpeakerIdError, OSError) as error:
             print_error(error)
+            _abandon_unwritten_output()
         except MemoryError:
             print_error("out of memory")
         except Exception:
@@ -69,7 +67,20 @@ class _Frame(click.Group):
         sys.exit(ERROR)
 
 
-@click.group(cls=_Frame, context_settings={"help_option_names": ["-h", "--help"]})
+def _abandon_unwritten_output() -> None:
+    """Keep Python from failing again, when it flushes a closed pipe or a full disk on exit."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@click.group(
+    cls=_Frame,
+    commands=_LazyCommands(_COMMANDS),
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="speakerid")
 def main() -> None:
     """Recognise speakers by a pass-phrase, offline.

@@ -68,6 +68,8 @@ def enroll(
     if manifest and name is None:
         speakers = _read_speakers(manifest)
     elif name is not None and files and not manifest:
+        if Path(name).suffix == files[0].suffix != "" and Path(name).is_file():
+            raise click.UsageError(f"NAME is missing: {safe(name)} is a file.")
         name = clean_name(name)
     else:
         raise click.UsageError("Give either a NAME and at least one FILE, or --manifest.")

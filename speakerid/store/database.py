@@ -6,6 +6,7 @@ while it computes. That queues other writers, but keeps readers out only while i
 """
 
 import logging
+import math
 import sqlite3
 import threading
 import time
@@ -97,9 +98,11 @@ class Database:
             finally:
                 self._connection.rollback()
 
-    def check_structure(self) -> None:
-        """Raise BankError if SQLite's own pages are damaged."""
+    def check_structure(self, *, most_pages: float = math.inf) -> None:
+        """Raise BankError if SQLite's own pages are damaged. A larger file is not checked."""
         with self.reading() as connection:
+            if connection.execute("PRAGMA page_count").fetchone()[0] > most_pages:
+                return
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise DamagedError(verdict.splitlines()[-1])

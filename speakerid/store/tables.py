@@ -30,9 +30,8 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
-_CHECKED_BEFORE_WRITING = (
-    64 * 2**20
-)  # bytes; a check of this much takes a few hundredths of a second
+# Pages: 64 MB, which is checked in a few hundredths of a second.
+_CHECKED_BEFORE_WRITING = 16_384
 
 
 class State(NamedTuple):
@@ -162,10 +161,9 @@ class Store:
     def changing(self) -> Iterator[None]:
         """Keep other writers out while a change is worked out and then given to `commit`."""
         with self.database.reserved():
-            path = self.database.path
-            if path and not self._checked and path.stat().st_size <= _CHECKED_BEFORE_WRITING:
-                self.database.check_structure()
-            self._checked = True
+            if not self._checked:
+                self.database.check_structure(most_pages=_CHECKED_BEFORE_WRITING)
+                self._checked = True
             yield
 
     def commit(

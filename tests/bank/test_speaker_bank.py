@@ -129,7 +129,11 @@ def test_feedback_names_each_flawed_take(tmp_path):
         take(2),
         tmp_path / "notes.wav",
     ]
-    enrolment = open_bank().enroll("Ana", offered)
+    bank = open_bank()
+    preview = bank.review(offered)
+    assert len(bank) == 0
+    enrolment = bank.enroll("Ana", offered)
+    assert preview == enrolment.takes
     assert [(t.used, t.problems) for t in enrolment.takes] == [
         (True, ()),
         (True, ()),

@@ -1,0 +1,164 @@
+"""Which files open as a bank, and that the others are left as they were."""
+
+import os
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from speakerid import BankError, SettingsError, SpeakerBank, SpeakerIdError, recipes
+from tests.bank.toy import ToyRecipe, crowd, open_bank, save, take
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
+
+
+@pytest.fixture
+def path(tmp_path):
+    with open_bank(tmp_path / "voices.db") as bank:
+        bank.enroll_many(crowd(range(3)))
+    return bank.path
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def assert_refused_untouched(path, cause):
+    before = contents(path.parent)
+    with pytest.raises(BankError, match=cause) as refusal:
+        open_bank(path).enroll("Ana", take(9))
+    assert path.name in str(refusal.value)
+    assert contents(path.parent) == before
+
+
+def test_a_bank_keeps_its_recipe_and_settings(tmp_path, monkeypatch):
+    monkeypatch.setitem(recipes.RECIPES, "toy", "tests.bank.toy:ToyRecipe")
+    path = tmp_path / "voices.db"
+    open_bank(path, ballast=7).close()
+    for asked in (None, "toy", ToyRecipe(ballast=7)):
+        with SpeakerBank(path, recipe=asked) as bank:
+            assert bank.recipe == ToyRecipe(ballast=7)
+    for asked in ("paper", ToyRecipe()):
+        with pytest.raises(SettingsError, match="keeps the toy recipe"):
+            SpeakerBank(path, recipe=asked)
+
+
+def test_a_recipe_that_this_release_lacks_is_refused(path):
+    with pytest.raises(BankError, match=r"custom recipe.*ToyRecipe"):
+        SpeakerBank(path)
+
+
+@pytest.mark.parametrize("recipe", ["papper", ToyRecipe, 3, ToyRecipe(ballast={1})])
+def test_a_bad_recipe_leaves_no_file(tmp_path, recipe):
+    with pytest.raises(SettingsError, match="recipe"):
+        SpeakerBank(tmp_path / "voices.db", recipe=recipe)
+    assert not contents(tmp_path)
+
+
+def test_an_unknown_setting_is_named():
+    with pytest.raises(SettingsError, match=r"no setting 'states'.*n_states"):
+        recipes.make_recipe("paper", {"states": 3})
+
+
+def test_paths_that_cannot_be_a_bank(tmp_path):
+    with pytest.raises(BankError, match="no such bank"):
+        SpeakerBank(tmp_path / "mistyped.db", create=False)
+    with pytest.raises(BankError, match="cannot create"):
+        open_bank(tmp_path / "missing" / "voices.db")
+    with pytest.raises(BankError, match="a folder"):
+        open_bank(tmp_path)
+    with pytest.raises(SettingsError, match="path"):
+        open_bank(3)
+    assert not contents(tmp_path)
+
+
+@posix
+@pytest.mark.parametrize("name", ["목소리 1.db", "a?mode=ro#b%20.db", "file:x.db", "~draft.db"])
+def test_a_path_is_only_a_path(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with open_bank(name) as bank:
+        monkeypatch.chdir(tmp_path.parent)
+        bank.enroll("Ana", take(1))
+    assert list(contents(tmp_path)) == [name]
+
+
+@posix
+def test_an_empty_file_becomes_a_private_bank(tmp_path):
+    path = tmp_path / "voices.db"
+    path.touch(0o666)
+    with pytest.raises(BankError, match="empty"):
+        SpeakerBank(path, create=False)
+    open_bank(path).close()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("content", [b"x", b"name,path\n" * 999, bytes(8192), b"SQLite format 3\0"])
+def test_a_foreign_file_is_refused(tmp_path, content):
+    (tmp_path / "other").write_bytes(content)
+    assert_refused_untouched(tmp_path / "other", "not a speaker bank")
+
+
+def test_a_recording_given_as_the_bank_is_refused(tmp_path):
+    assert_refused_untouched(save(tmp_path / "door.wav", take(1)), "not a speaker bank")
+
+
+@pytest.mark.parametrize("journal", ["DELETE", "WAL"])
+def test_another_programs_database_is_refused_and_its_log_not_replayed(tmp_path, journal):
+    (tmp_path / "live").mkdir()
+    with closing(sqlite3.connect(tmp_path / "live" / "other.db")) as other:
+        other.executescript(f"PRAGMA journal_mode = {journal}; CREATE TABLE speakers (name)")
+        shutil.copytree(tmp_path / "live", tmp_path / "crashed")
+    assert_refused_untouched(tmp_path / "crashed" / "other.db", "not a speaker bank")
+
+
+def test_a_newer_format_is_refused(path):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    assert_refused_untouched(path, r"newer speakerid.*format 2")
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.9])
+def test_a_truncated_bank_is_refused(path, share):
+    os.truncate(path, int(share * path.stat().st_size))
+    assert_refused_untouched(path, "damaged")
+
+
+def test_a_damaged_name_is_never_given_as_an_answer(path):
+    path.write_bytes(path.read_bytes().replace(b"speaker 1", b"speaker 7"))
+    with pytest.raises(BankError, match="checksum"):
+        open_bank(path).identify(take(1))
+
+
+def test_damage_gives_the_right_answer_or_a_refusal(path):
+    intact, probe = path.read_bytes(), take(1, 1)
+    with open_bank(path) as bank:
+        right = bank.identify(probe)
+    # Most of the file is padding, so aim at the bytes that hold something.
+    places = [place for place, byte in enumerate(intact) if byte]
+
+    @settings(max_examples=400, derandomize=True, deadline=None, database=None)
+    @given(st.randoms(use_true_random=True), st.sampled_from([1, 1, 1, 8, 600]))
+    def check(random, length):
+        place = random.choice(places[: random.choice([100, 2000, None])])
+        damaged = intact[:place] + random.randbytes(length) + intact[place + length :]
+        path.write_bytes(damaged)
+        try:
+            with open_bank(path) as bank:
+                assert bank.identify(probe) == right
+                assert len(bank.speakers) == 3
+                bank.remove("speaker 0")
+        except SpeakerIdError:
+            assert path.read_bytes() == damaged
+
+    check()
+
+
+def test_a_bank_that_was_moved_away_is_not_written_to(path):
+    with open_bank(path) as bank:
+        path.rename(path.with_name("moved.db"))
+        with pytest.raises(BankError, match="moved"):
+            bank.enroll("Ana", take(9))
