@@ -22,8 +22,7 @@ def make_recipe(name: str, settings: Mapping[str, Any]) -> "Recipe":
     """Build a recipe with some settings changed, or raise SettingsError."""
     if name not in RECIPES:
         raise SettingsError(f"there is no recipe {name!r}; choose from {', '.join(RECIPES)}")
-    module, attribute = RECIPES[name].split(":")
-    kind = getattr(importlib.import_module(module), attribute)
+    kind = _recipe_class(name)
     known = [field.name for field in dataclasses.fields(kind)]
     for setting in settings:
         if setting not in known:
@@ -41,6 +40,11 @@ def describe_recipe(recipe: "Recipe") -> tuple[str, dict[str, Any]]:
     if not dataclasses.is_dataclass(recipe) or isinstance(recipe, type):
         raise SettingsError(f"a recipe must be a name or a dataclass instance; got {recipe!r}")
     kind = type(recipe)
-    names = {place: name for name, place in RECIPES.items()}
-    name = names.get(f"{kind.__module__}:{kind.__name__}", kind.__name__)
+    namesakes = (name for name, place in RECIPES.items() if place.endswith(f":{kind.__name__}"))
+    name = next((name for name in namesakes if _recipe_class(name) is kind), kind.__name__)
     return name, dataclasses.asdict(recipe)
+
+
+def _recipe_class(name: str) -> Any:
+    module, attribute = RECIPES[name].split(":")
+    return getattr(importlib.import_module(module), attribute)
