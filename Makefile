@@ -1,0 +1,48 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+# What to run, as in `make bench BENCH=benchmarks/test_bank.py`.
+BENCH ?= benchmarks
+
+COMPILED := $(shell find hmmcore speakerid -name '*.pyx' -o -name '*.pxd' -o -name '*.[ch]')
+BUILD_INPUTS := pyproject.toml setup.py $(COMPILED)
+
+.PHONY: demo test lint bench install-check clean
+
+demo: .venv/installed
+	$(BIN)/speakerid demo
+	@printf '\nTo put speakerid on your path first:  . $(BIN)/activate\n'
+
+test: .venv/installed-test
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+
+lint: .venv/installed-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Resemblyzer asks for packages that no longer import; the bench extra has their successors.
+bench: .venv/installed-bench
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps resemblyzer==0.1.4
+	$(BIN)/pytest $(BENCH)
+
+install-check:
+	PYTHON=$(PYTHON) .ci/check-install wheel sdist git
+
+clean:
+	rm -rf .venv build dist speakerid.egg-info
+	find hmmcore speakerid -name '*.so' -delete
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'This needs Python 3.11 or later, as in: make PYTHON=python3.12'; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(BUILD_INPUTS) | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-%: $(BUILD_INPUTS) | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@ .venv/installed
