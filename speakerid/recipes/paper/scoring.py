@@ -1,0 +1,119 @@
+"""From likelihoods to scores that compare across probes. The likeliest speaker stays the best.
+
+A *fit* is a probe's log-likelihood a frame under a speaker's HMM, less that under the probe's own
+Gaussian. It is measured against the other speakers' fits or, where those are few, against the fits
+of the enrolled speakers' own held-out takes.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmcore import GMMHMM, ModelSet
+from speakerid.features.spectra import Frames
+from speakerid.recipes.base import Arrays, Evidence
+
+Scores = NDArray[np.float64]
+
+_FULL_COHORT = 20
+"""From this many speakers on, scores rest on the cohort alone."""
+_LEAST_FIT = 3.0  # nats a frame; nothing below it is accepted on the strength of own takes
+_TOLERANCE = 0.5  # nats a frame by which an accepted probe may fit worse than own takes
+_ACCEPTED = 2.33  # the standard normal's 99th percentile
+_LEAST_VARIANCE = 1e-6
+
+
+def make_key(*, band: int, takes: int, usual_fit: float) -> NDArray[np.float32]:
+    """Return what a gallery needs to know of a speaker besides their HMM."""
+    return np.array([band, takes, usual_fit], np.float32)
+
+
+def speaker_fit(detail: Arrays, frames: Frames, shared_axes: Frames | None) -> float:
+    """Return the fit of one recording to one speaker."""
+    return float(_Speakers([detail], shared_axes).fits(frames)[0])
+
+
+class PaperGallery:
+    """Scores a probe against everyone who enrolled in its band."""
+
+    def __init__(
+        self, keys: NDArray[np.float32], detail: Callable[[int], Arrays], shared_axes: Frames | None
+    ) -> None:
+        self._bands, self._takes, self._usual_fits = keys.T
+        self._detail, self._shared_axes = detail, shared_axes
+        # Filled on first use. Threads that race here only repeat the work.
+        self._speakers: dict[int, _Speakers] = {}
+
+    def compare(self, probe: Arrays, *, top: int, claimed: int | None = None) -> Evidence:
+        band = int(probe["band"])
+        rows = np.flatnonzero(self._bands == band)
+        if not len(rows):
+            return Evidence(rows, np.zeros(0))
+        if band not in self._speakers:
+            details = [self._detail(row) for row in rows.tolist()]
+            self._speakers[band] = _Speakers(details, self._shared_axes)
+        fits = self._speakers[band].fits(probe["frames"])
+        # A speaker with one take has only the flattering fit of that take to its own model.
+        held_out = rows[self._takes[rows] > 1]
+        usual_fit = self._usual_fits[held_out if len(held_out) else rows].mean()
+        return Evidence(rows, normalise(fits, usual_fit=float(usual_fit)))
+
+
+def normalise(fits: Scores, *, usual_fit: float) -> Scores:
+    """Return scores that rise with the fits, and for impostors have at most a normal's tail."""
+    against_own_takes = _ACCEPTED + fits - max(usual_fit - _TOLERANCE, _LEAST_FIT)
+    if len(fits) < 3:
+        return against_own_takes
+    weight = min(len(fits) / _FULL_COHORT, 1)
+    return weight * _against_cohort(fits) + (1 - weight) * against_own_takes
+
+
+def _against_cohort(fits: Scores) -> Scores:
+    # The best fit may be the true speaker's. The worst are far off, and would inflate the spread.
+    cohort = np.sort(fits)[:-1]
+    middle, freedom = np.median(cohort), len(cohort) // 2
+    variance = np.mean((cohort[-freedom:] - middle) ** 2) * (1 + 2 / len(cohort))
+    t = (fits - middle) / np.sqrt(variance + _LEAST_VARIANCE)
+    # Wallace's map from Student's t to the normal score of the same tail.
+    correction = (8 * freedom + 1) / (8 * freedom + 3)
+    return np.sign(t) * correction * np.sqrt(freedom * np.log1p(t**2 / freedom))
+
+
+class _Speakers:
+    """Speakers' HMMs, ready to score."""
+
+    def __init__(self, details: Sequence[Arrays], shared_axes: Frames | None) -> None:
+        self._shared_axes = shared_axes
+        hmms = [_hmm(detail) for detail in details]
+        self._own_axes = list(zip(hmms, details, strict=True)) if "axes" in details[0] else []
+        self._together = None if self._own_axes else ModelSet(hmms)
+
+    def fits(self, frames: Frames) -> Scores:
+        seen = frames if self._shared_axes is None else frames @ self._shared_axes
+        if self._together is None:
+            totals = np.array([_score_in_own_axes(*speaker, frames) for speaker in self._own_axes])
+        else:
+            totals = self._together.score(seen)
+        # A mere rotation must not move the reference, so that one threshold suits every system.
+        variances = (frames if seen.shape == frames.shape else seen).var(axis=0) + _LEAST_VARIANCE
+        return totals / len(frames) + np.log(2 * np.pi * np.e * variances).sum() / 2
+
+
+def _hmm(detail: Arrays) -> GMMHMM:
+    states = len(detail["transmat"])
+    return GMMHMM.from_parameters(
+        np.eye(states)[0],
+        detail["transmat"],
+        detail["weights"],
+        detail["means"],
+        detail["covars"],
+        end_states=[states - 1],
+    )
+
+
+def _score_in_own_axes(hmm: GMMHMM, detail: Arrays, frames: Frames) -> float:
+    kept, rest = np.hsplit(frames @ detail["axes"], [detail["means"].shape[-1]])
+    variances = detail["rest_covars"] + _LEAST_VARIANCE
+    surprise = (rest - detail["rest_means"]) ** 2 / variances + np.log(2 * np.pi * variances)
+    return hmm.score(kept) - float(surprise.sum()) / 2
