@@ -10,10 +10,13 @@ from hmmcore._simd cimport BLOCK, PITCH, Buffers, Kernels, padded
 import numpy as np
 
 cdef enum:
-    MAX_ROUNDS = 20  # EM follows, so the clusters need not settle completely
+    MAX_ROUNDS = 16  # EM follows, so the clusters need not settle completely
 
 cdef double SETTLED = 1e-3  # the relative fall in distortion at which rounds stop
 cdef double SPLIT = 0.2  # how far the halves of a cluster move apart, in standard deviations
+# Each cluster's variance is shrunk towards the pooled one by this many frames' worth. A cluster of
+# one frame would otherwise start as a spike, which EM can never widen.
+cdef double SHRINKAGE = 2
 
 
 def cluster(X, ptrdiff_t size, const double[::1] mean, double spread, rng):
@@ -191,7 +194,8 @@ cdef class Codebook(Buffers):
                     if scatter > top:
                         top, widest = scatter, k
                 for d in range(self.features):
-                    move = SPLIT * sqrt(self.squares[widest * self.width + d] / max(self.counts[widest], 1))
+                    scatter = self.squares[widest * self.width + d]
+                    move = SPLIT * sqrt(scatter / max(self.counts[widest], 1))
                     self.centre(self.size)[d] = self.centre(widest)[d] + move
                     self.centre(widest)[d] -= move
                     self.squares[widest * self.width + d] = 0
@@ -204,10 +208,15 @@ cdef class Codebook(Buffers):
         cdef double[:, ::1] means = np.empty((self.size, self.features))
         cdef double[:, ::1] variances = np.empty((self.size, self.features))
         cdef ptrdiff_t k, d
+        cdef double pooled, scatter
         memcpy(&labels[0], self.labels, self.total * sizeof(int))
-        for k in range(self.size):
-            counts[k] = self.counts[k]
-            for d in range(self.features):
+        for d in range(self.features):
+            pooled = 0
+            for k in range(self.size):
+                pooled += self.squares[k * self.width + d] / self.total
+            for k in range(self.size):
+                counts[k] = self.counts[k]
                 means[k, d] = mean[d] + self.centre(k)[d] * spread
-                variances[k, d] = self.squares[k * self.width + d] / max(counts[k], 1) * spread ** 2
+                scatter = self.squares[k * self.width + d] + SHRINKAGE * pooled
+                variances[k, d] = scatter / (counts[k] + SHRINKAGE) * spread * spread
         return labels.base, counts.base, means.base, variances.base

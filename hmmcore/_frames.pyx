@@ -19,7 +19,7 @@ cdef class Frames(Buffers):
 
     def __cinit__(self, X, ptrdiff_t features):
         PyObject_GetBuffer(X, &self.view, PyBUF_RECORDS_RO)
-        if self.view.ndim != 2 or <bytes>self.view.format not in (b"f", b"d"):
+        if self.view.ndim != 2 or not (<bytes>self.view.format).endswith((b"f", b"d")):
             raise ValueError("X must be a 2-D array of float32 or float64")
         if self.view.shape[1] != features:
             raise ValueError(f"X has {self.view.shape[1]} features, but the model has {features}")
@@ -35,10 +35,9 @@ cdef class Frames(Buffers):
     def __dealloc__(self):
         PyBuffer_Release(&self.view)
 
-    cdef double value(self, ptrdiff_t frame, ptrdiff_t feature) noexcept nogil:
-        cdef const char* address = (
-            <const char*>self.view.buf + frame * self.view.strides[0] + feature * self.view.strides[1]
-        )
+    cdef inline double value(self, ptrdiff_t frame, ptrdiff_t feature) noexcept nogil:
+        cdef const char* address = <const char*>self.view.buf + frame * self.view.strides[0]
+        address += feature * self.view.strides[1]
         return (<double*>address)[0] if self.view.itemsize == 8 else (<float*>address)[0]
 
     cdef int load(self, ptrdiff_t start, ptrdiff_t count, const double* centre,
@@ -70,11 +69,11 @@ cdef class Frames(Buffers):
         return 0
 
 
-def feature_moments(X, ptrdiff_t start, ptrdiff_t stop, const double[::1] origin):
+def feature_moments(X, const double[::1] origin, const Py_ssize_t[::1] bounds):
     """Sums of deviations from `origin`, and of their squares: shape (2, features)."""
     cdef Frames frames = Frames(X, origin.shape[0])
     cdef double[:, ::1] sums = np.zeros((2, frames.features))
-    cdef ptrdiff_t t, d
+    cdef ptrdiff_t t, d, start = bounds[0], stop = bounds[1]
     cdef double deviation
     with nogil:
         for t in range(start, stop):

@@ -3,10 +3,10 @@ cdef extern from "kernels.h" nogil:
         PAD
         BLOCK
         PITCH
-    const float FARTHEST
 
     ctypedef struct Bands:
         ptrdiff_t states
+        bint diagonal
         ptrdiff_t* first
         ptrdiff_t* offsets
         double* weights
@@ -16,6 +16,8 @@ cdef extern from "kernels.h" nogil:
         bint standardise(const char*, ptrdiff_t, bint, ptrdiff_t, ptrdiff_t, const double*,
                          const double*, float*) noexcept nogil
         void transpose(const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, float*, ptrdiff_t) noexcept nogil
+        double pack_gaussian(const double*, const double*, ptrdiff_t, const double*, const double*,
+                             float*) noexcept nogil
         void score_gaussians(const float*, const float*, ptrdiff_t, const float*, ptrdiff_t,
                              ptrdiff_t, float*) noexcept nogil
         void mix(float*, ptrdiff_t, ptrdiff_t, bint, float*) noexcept nogil
@@ -25,18 +27,21 @@ cdef extern from "kernels.h" nogil:
         double sum(const float*, ptrdiff_t) noexcept nogil
         void level(float*, ptrdiff_t, ptrdiff_t, bint, float*) noexcept nogil
         void log_step(const Bands*, const double*, const float*, double*, double*) noexcept nogil
-        void linear_step(const double*, ptrdiff_t, const double*, const float*, double*, double*) noexcept nogil
-        void max_step(const Bands*, const double*, const float*, double*) noexcept nogil
+        void linear_step(const double*, ptrdiff_t, const double*, const float*, double*,
+                         double*) noexcept nogil
+        void max_step(const Bands*, const double*, const float*, int*, double*) noexcept nogil
         void log_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t, float*) noexcept nogil
         void linear_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t, float*) noexcept nogil
         void log_transitions(const Bands*, const float*, const double*, const double*, ptrdiff_t,
                              double*) noexcept nogil
-        void linear_transitions(ptrdiff_t, const float*, double*, const double*, ptrdiff_t, double*) noexcept nogil
+        void linear_transitions(ptrdiff_t, const float*, double*, const double*, ptrdiff_t,
+                                double*) noexcept nogil
 
     ptrdiff_t padded(ptrdiff_t count)
 
 
 cdef const Kernels* active_kernels() noexcept nogil
+cdef const double* values_of(array, ptrdiff_t count) except NULL
 
 
 cdef class Buffers:

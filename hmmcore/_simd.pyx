@@ -1,5 +1,6 @@
-"""Chooses the vector kernels for this CPU, and gives them aligned memory."""
+"""Chooses the vector kernels for this CPU, and hands them memory."""
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from libc.stdint cimport SIZE_MAX, uintptr_t
 from libc.string cimport memset
@@ -43,6 +44,16 @@ def use_instruction_set(name):
 
 
 use_instruction_set(os.environ.get("HMMCORE_SIMD") or list(instruction_sets()).pop())
+
+
+cdef const double* values_of(array, ptrdiff_t count) except NULL:
+    """The doubles of an array that the caller keeps alive. Far quicker than a memoryview."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    PyBuffer_Release(&view)
+    if view.itemsize != sizeof(double) or view.len != count * view.itemsize:
+        raise ValueError(f"expected an array of {count} float64 values")
+    return <const double*>view.buf
 
 
 cdef class Buffers:

@@ -17,6 +17,9 @@ cdef class Transitions(Buffers):
     cdef float* log_start
     cdef float* log_end
     cdef Arcs forward, backward
+    cdef const double** matrices
 
-    cdef int lay_bands(self, Bands* bands, const double** matrices, bint backward) except -1
-    cdef double* lay_matrix(self, const double* transmat, bint backward) except NULL
+    cdef int lay_bands(self, Bands* bands, bint diagonal, bint backward) except -1
+    cdef void visit_arcs(self, Bands* bands, bint backward, ptrdiff_t reach,
+                         ptrdiff_t* numbers) noexcept
+    cdef double* lay_matrix(self, bint backward) except NULL

@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY, log2
 
-from hmmcore._simd cimport PAD, padded
+from hmmcore._simd cimport PAD, padded, values_of
 
 # When every transition is at least this likely, a state whose emission underflows (below 2^-125 of
 # the best) holds under 1e-13 of the probability, whatever follows. Such a model can run on scaled
@@ -19,9 +19,9 @@ cdef class Transitions(Buffers):
     """
 
     def __cinit__(self, list models):
-        cdef const double[:, ::1] transmat
-        cdef const double[::1] startprob, endprob
-        cdef ptrdiff_t i, j
+        cdef const double* startprob
+        cdef const double* endprob
+        cdef ptrdiff_t i, j, size, arcs = 0
         self.models = len(models)
         self.first = self.indices(self.models + 1)
         for i in range(self.models):
@@ -30,72 +30,82 @@ cdef class Transitions(Buffers):
         self.width = padded(self.states)
         self.log_start = self.floats(self.states)
         self.log_end = self.floats(self.states)
-        cdef const double** matrices = <const double**>self.allocate(self.models, sizeof(void*), False)
+        # Borrowed from the models, and used only while this object is being built.
+        self.matrices = <const double**>self.allocate(self.models, sizeof(void*), False)
         for i in range(self.models):
-            model = models[i]
-            startprob, transmat, endprob = model.startprob, model.transmat, model.endprob
-            matrices[i] = &transmat[0, 0]
-            for j in range(startprob.shape[0]):
+            size = self.first[i + 1] - self.first[i]
+            self.matrices[i] = values_of(models[i].transmat, size * size)
+            startprob = values_of(models[i].startprob, size)
+            endprob = values_of(models[i].endprob, size)
+            for j in range(size):
                 self.log_start[self.first[i] + j] = log2(startprob[j])
                 self.log_end[self.first[i] + j] = log2(endprob[j])
-
-        self.lay_bands(&self.forward.bands, matrices, False)
         if self.models > 1:
+            self.lay_bands(&self.forward.bands, True, False)
             return
+
         self.linear = True
         for j in range(self.states * self.states):
-            self.linear &= matrices[0][j] >= LINEAR_FLOOR
+            self.linear &= self.matrices[0][j] >= LINEAR_FLOOR
+            arcs += self.matrices[0][j] > 0
+        cdef bint sparse = 2 * arcs < self.states * self.states
+        self.lay_bands(&self.forward.bands, sparse, False)
         if self.linear:
-            self.forward.matrix = self.lay_matrix(matrices[0], False)
-            self.backward.matrix = self.lay_matrix(matrices[0], True)
+            self.forward.matrix = self.lay_matrix(False)
+            self.backward.matrix = self.lay_matrix(True)
         else:
-            self.lay_bands(&self.backward.bands, matrices, True)
+            self.lay_bands(&self.backward.bands, sparse, True)
 
-    cdef int lay_bands(self, Bands* bands, const double** matrices, bint backward) except -1:
-        """Keep, for each group of PAD states, the diagonals that hold a transition."""
-        cdef ptrdiff_t i, j, other, size, state, band, reach = 0, total = 0
-        cdef ptrdiff_t groups = self.width // PAD
-        cdef double probability
-        cdef bint filling
+    cdef int lay_bands(self, Bands* bands, bint diagonal, bint backward) except -1:
+        """Keep, for each group of PAD states, only the bands that hold a transition."""
+        cdef ptrdiff_t i, reach = 0, total = 0, groups = self.width // PAD
         for i in range(self.models):
             reach = max(reach, self.first[i + 1] - self.first[i])
-        # For each group and diagonal: 0 if it is empty, and otherwise its band's number plus one.
-        cdef ptrdiff_t* numbers = self.indices(groups * 2 * reach)
-        bands.states = self.states
+        bands.states, bands.diagonal = self.states, diagonal
         bands.first = self.indices(groups + 1)
-
-        for filling in range(2):
-            for i in range(self.models):
-                size = self.first[i + 1] - self.first[i]
-                for j in range(size):
-                    state = self.first[i] + j
-                    for other in range(size):
-                        probability = matrices[i][j * size + other if backward else other * size + j]
-                        band = (state // PAD * 2 + 1) * reach + other - j
-                        if probability > 0 and filling:
-                            bands.offsets[numbers[band] - 1] = other - j
-                            bands.weights[(numbers[band] - 1) * PAD + state % PAD] = log2(probability)
-                        elif probability > 0:
-                            numbers[band] = 1
-            if filling:
-                break
-            for band in range(groups * 2 * reach):
-                if numbers[band]:
-                    total += 1
-                    numbers[band] = total
-                bands.first[band // (2 * reach) + 1] = total
-            bands.offsets = self.indices(total)
-            bands.weights = self.doubles(total * PAD)
-            for j in range(total * PAD):
-                bands.weights[j] = -INFINITY
+        # For each group and each offset from -reach on: 0, or one more than its band's number.
+        cdef ptrdiff_t* numbers = self.indices(groups * 2 * reach)
+        self.visit_arcs(bands, backward, reach, numbers)
+        for i in range(groups * 2 * reach):
+            if numbers[i]:
+                total += 1
+                numbers[i] = total
+            bands.first[i // (2 * reach) + 1] = total
+        bands.offsets = self.indices(total)
+        bands.weights = self.doubles(total * PAD)
+        for i in range(total * PAD):
+            bands.weights[i] = -INFINITY
+        self.visit_arcs(bands, backward, reach, numbers)
         return 0
 
-    cdef double* lay_matrix(self, const double* transmat, bint backward) except NULL:
+    cdef void visit_arcs(self, Bands* bands, bint backward, ptrdiff_t reach,
+                         ptrdiff_t* numbers) noexcept:
+        """Mark the bands that are needed or, once they have been allocated, fill them."""
+        cdef ptrdiff_t i, j, other, size, state, offset
+        cdef ptrdiff_t* number
+        cdef double probability
+        for i in range(self.models):
+            size = self.first[i + 1] - self.first[i]
+            for j in range(size):
+                state = self.first[i] + j
+                for other in range(size):
+                    probability = self.matrices[i][j * size + other if backward else other * size + j]
+                    if probability == 0:
+                        continue
+                    offset = other - j if bands.diagonal else other
+                    number = numbers + (state // PAD * 2 + 1) * reach + offset
+                    if bands.weights == NULL:
+                        number[0] = 1
+                    else:
+                        bands.offsets[number[0] - 1] = offset
+                        bands.weights[(number[0] - 1) * PAD + state % PAD] = log2(probability)
+
+    cdef double* lay_matrix(self, bint backward) except NULL:
         cdef double* matrix = self.doubles(self.states * self.width, True)
         cdef ptrdiff_t i, j
         for i in range(self.states):
             for j in range(self.states):
                 matrix[j * self.width + i if backward else i * self.width + j] = (
-                    transmat[i * self.states + j]
+                    self.matrices[0][i * self.states + j]
                 )
         return matrix

@@ -23,14 +23,14 @@ cdef class Trellis(Buffers):
     cdef double* uses
 
     cdef double* lattice(self, ptrdiff_t rows) except NULL
-    cdef void take_block(self, ptrdiff_t count, bint opens, bint closes) noexcept nogil
+    cdef void take_block(self, ptrdiff_t count, double log_unit, bint opens,
+                         bint closes) noexcept nogil
     cdef void begin(self, const float* emission, double* prior, double* message) noexcept nogil
     cdef double step(self, const Arcs* arcs, const double* previous, const float* emission,
                      double* prior, double* message) noexcept nogil
-    cdef void forward(self) noexcept nogil
+    cdef void forward(self, int* offsets) noexcept nogil
     cdef void smooth(self, bint count_transitions) noexcept nogil
     cdef double log_likelihood(self, ptrdiff_t model) noexcept nogil
     cdef void write_transitions(self, double* counts) noexcept nogil
-    cdef void maximise(self, double* best) noexcept nogil
-    cdef double trace_back(self, const double* best, ptrdiff_t length,
+    cdef double trace_back(self, const int* offsets, ptrdiff_t length,
                            Py_ssize_t* path) noexcept nogil

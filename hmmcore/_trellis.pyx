@@ -15,13 +15,13 @@ cdef double RESCALE = 2.0 ** 200
 cdef class Trellis(Buffers):
     """The working memory of one call.
 
-    For each block, write log2 densities to `scores` (by series), call `take_block`, and then one of
-    `forward`, `smooth` or `maximise`. Row 0 of `alpha` carries the forward message between blocks.
+    For each block, write log2 densities to `scores` (by series), call `take_block`, and then
+    `forward` or `smooth`. Row 0 of `alpha` carries the forward message between blocks.
     """
 
     def __cinit__(self, Transitions transitions, ptrdiff_t frames, bint smoothing=False,
                   bint maximising=False):
-        cdef ptrdiff_t rows = padded(min(frames, BLOCK))
+        cdef ptrdiff_t i, rows = padded(min(frames, BLOCK))
         self.kernels = active_kernels()
         self.transitions = transitions
         self.states, self.width = transitions.states, transitions.width
@@ -48,8 +48,11 @@ cdef class Trellis(Buffers):
         """Rows of messages, with the margins that bands may read."""
         return self.doubles(rows * self.width + 2 * PAD, True) + PAD
 
-    cdef void take_block(self, ptrdiff_t count, bint opens, bint closes) noexcept nogil:
+    cdef void take_block(self, ptrdiff_t count, double log_unit, bint opens,
+                         bint closes) noexcept nogil:
         """Turn `scores` into `emissions`, for a block that may open or close its sequence.
+
+        Every score lacks the term `log_unit`.
 
         Start and end probabilities become part of the first and last emissions, which makes the
         backward recursion the forward one on reversed arcs.
@@ -63,6 +66,7 @@ cdef class Trellis(Buffers):
         if closes:
             for j in range(self.states):
                 self.scores[j * PITCH + count - 1] += self.transitions.log_end[j]
+        self.log_scale += count * log_unit
         if self.transitions.models == 1:
             self.kernels.level(self.scores, self.states, count, self.linear, self.tops)
             self.log_scale += self.kernels.sum(self.tops, count)
@@ -89,17 +93,26 @@ cdef class Trellis(Buffers):
             message[j] *= RESCALE
         return -RESCALE_BITS
 
-    cdef void forward(self) noexcept nogil:
+    cdef void forward(self, int* offsets) noexcept nogil:
+        """Sum over paths or, given `offsets`, keep the best one and record where it came from.
+
+        Rows of `offsets` are not padded, so each step spills into rows that are yet to be written.
+        """
+        cdef const Arcs* arcs = &self.transitions.forward
+        cdef const float* emission
         cdef double* previous = self.alpha
         cdef double* message = self.alpha + self.width
         cdef ptrdiff_t t
         if self.opens:
             self.begin(self.emissions, self.unused, previous)
         for t in range(self.opens, self.count):
-            self.log_scale += self.step(
-                &self.transitions.forward, previous, self.emissions + t * self.width, self.unused,
-                message,
-            )
+            emission = self.emissions + t * self.width
+            if offsets == NULL:
+                self.log_scale += self.step(arcs, previous, emission, self.unused, message)
+            else:
+                self.kernels.max_step(
+                    &arcs.bands, previous, emission, offsets + t * self.states, message
+                )
             previous, message = message, previous
         if previous != self.alpha:
             memcpy(self.alpha, previous, self.width * sizeof(double))
@@ -172,44 +185,19 @@ cdef class Trellis(Buffers):
                 continue
             for k in range(bands.first[i // PAD], bands.first[i // PAD + 1]):
                 if bands.weights[k * PAD + i % PAD] > -INFINITY:
-                    counts[i * self.states + i + bands.offsets[k]] = self.uses[k * PAD + i % PAD]
+                    j = bands.offsets[k] + (i if bands.diagonal else 0)
+                    counts[i * self.states + j] = self.uses[k * PAD + i % PAD]
 
-    cdef void maximise(self, double* best) noexcept nogil:
-        """Write the block's rows of Viterbi scores, which follow the earlier blocks' rows.
-
-        Rows are not padded, so each step spills into rows that are yet to be written.
-        """
-        cdef ptrdiff_t t
-        if self.opens:
-            self.begin(self.emissions, self.unused, best)
-        for t in range(self.opens, self.count):
-            self.kernels.max_step(
-                &self.transitions.forward.bands, best + (t - 1) * self.states,
-                self.emissions + t * self.width, best + t * self.states,
-            )
-
-    cdef double trace_back(self, const double* best, ptrdiff_t length,
+    cdef double trace_back(self, const int* offsets, ptrdiff_t length,
                            Py_ssize_t* path) noexcept nogil:
-        """Write the best path and return its log probability in nats.
-
-        Finding one predecessor again for each frame costs less than recording them for all states.
-        """
-        cdef const Bands* bands = &self.transitions.forward.bands
-        cdef const double* row = best + (length - 1) * self.states
-        cdef ptrdiff_t t, k, offset, state = 0
-        cdef double top, arrival
-        for k in range(self.states):
-            if row[k] > row[state]:
-                state = k
-        cdef double log_probability = (self.log_scale + row[state]) * M_LN2
+        """Write the best path, and return its log probability in nats."""
+        cdef bint diagonal = self.transitions.forward.bands.diagonal
+        cdef ptrdiff_t t, j, state = 0
+        for j in range(self.states):
+            if self.alpha[j] > self.alpha[state]:
+                state = j
         path[length - 1] = state
-        for t in range(length - 2, -1, -1):
-            row -= self.states
-            top, offset = -INFINITY, 0
-            for k in range(bands.first[state // PAD], bands.first[state // PAD + 1]):
-                arrival = row[state + bands.offsets[k]] + bands.weights[k * PAD + state % PAD]
-                if arrival > top:
-                    top, offset = arrival, bands.offsets[k]
-            state += offset
-            path[t] = state
-        return log_probability
+        for t in range(length - 1, 0, -1):
+            state = offsets[t * self.states + state] + (state if diagonal else 0)
+            path[t - 1] = state
+        return (self.log_scale + self.alpha[path[length - 1]]) * M_LN2

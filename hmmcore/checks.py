@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
-import numbers
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,12 +13,20 @@ Doubles: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Indices: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
 Frames: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
 
+MOST_STATES, MOST_COMPONENTS = 4096, 65536  # that `fit` will make
 _KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+class Batch(NamedTuple):
+    """Sequence i is frames[bounds[i]:bounds[i + 1]]."""
+
+    frames: Frames
+    bounds: Indices
 
 
 def as_real_array(values: ArrayLike, name: str) -> np.ndarray[Any, Any]:
     """The values as an array of booleans, integers or floats, not copied if they are one."""
-    if type(values) is not np.ndarray and np.any(getattr(values, "_mask", False)):
+    if hasattr(values, "recordmask") and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; remove or fill them")
     try:
         array = np.asarray(values)
@@ -64,16 +70,22 @@ def as_bounds(lengths: ArrayLike | None, frames: int) -> Indices:
     return bounds
 
 
-def as_count(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
+def as_batch(X: ArrayLike, lengths: ArrayLike | None) -> Batch:
+    frames = as_frames(X)
+    return Batch(frames, as_bounds(lengths, len(frames)))
+
+
+def as_count(value: object, name: str, *, at_most: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or int(value) < 1:
         raise ValueError(f"{name} must be a whole number of at least 1, got {value!r}")
+    if at_most is not None and int(value) > at_most:
+        raise ValueError(f"{name} must be at most {at_most}, got {value!r}")
     return int(value)
 
 
-def as_amount(value: object, name: str, *, at_most: float = math.inf) -> float:
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= at_most:
-        limits = "of at least 0" if at_most == math.inf else f"from 0 to {at_most:g}"
-        raise ValueError(f"{name} must be a number {limits}, got {value!r}")
+def as_amount(value: Any, name: str, *, at_most: float = 1e30) -> float:
+    if not isinstance(value, float | int | np.floating | np.integer) or not 0 <= value <= at_most:
+        raise ValueError(f"{name} must be a number from 0 to {at_most:g}, got {value!r}")
     return float(value)
 
 

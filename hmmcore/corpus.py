@@ -2,81 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import reduce
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 
 from hmmcore._frames import feature_moments
-from hmmcore.checks import Doubles, Frames, Indices
-from hmmcore.parameters import LARGEST_MEAN, LARGEST_VARIANCE, Parameters
+from hmmcore.checks import Batch, Doubles, Indices
+from hmmcore.parameters import Parameters
 from hmmcore.statistics import Statistics
-from hmmcore.threads import Workers, chunk_frames, split_frames, split_sequences
+from hmmcore.threads import Workers, split_frames, split_sequences
+
+LARGEST_VALUE = 1e80  # leaves room for squares, and for their sums, within a model's limits
 
 
-class Batch(NamedTuple):
-    """Sequence i is frames[bounds[i]:bounds[i + 1]]."""
+class Corpus:
+    """Training data that can be read again and again. Making one checks and measures all of it."""
 
-    frames: Frames
-    bounds: Indices
+    def __init__(self, read: Callable[[], Iterable[Batch]], workers: Workers) -> None:
+        self._read, self._workers = read, workers
+        self.n_frames, self.shortest = 0, sys.maxsize
+        origin = moments = np.zeros(())
+        for frames, bounds in read():
+            if self.n_frames == 0:
+                origin = frames[0].astype(np.float64)
+            chunks = split_frames(len(frames), 8 * frames.shape[1])
+            with np.errstate(over="ignore", invalid="ignore"):
+                moments = sum(
+                    workers.map(partial(feature_moments, frames, origin), chunks), moments
+                )
+            self.n_frames += len(frames)
+            self.shortest = min(self.shortest, int((bounds[1:] - bounds[:-1]).min()))
+        if self.n_frames == 0:
+            raise ValueError("there are no batches to train on")
+        shift, square = moments / self.n_frames
+        if not (square.max() <= LARGEST_VALUE**2 and abs(origin).max() <= LARGEST_VALUE):
+            raise ValueError(f"X has values too large to model: keep them below {LARGEST_VALUE:g}")
+        self.mean: Doubles = origin + shift
+        self.variance: Doubles = np.maximum(square - shift**2, 0)
+
+    def __iter__(self) -> Iterator[Batch]:
+        seen = 0
+        for batch in self._read():
+            seen += len(batch.frames)
+            yield batch
+        if seen != self.n_frames:
+            raise ValueError(
+                f"the batches must be the same on every pass, but the first had {self.n_frames} "
+                f"frames and a later one {seen}"
+            )
+
+    def statistics(self, parameters: Parameters) -> Statistics:
+        return reduce(add, (collect(parameters, batch, self._workers) for batch in self))
 
 
-class Summary(NamedTuple):
-    n_frames: int
-    shortest: int  # frames in the shortest sequence
-    mean: Doubles
-    variance: Doubles
-
-
-def summarise(batches: Iterable[Batch], workers: Workers) -> Summary:
-    """Check every value, and measure each feature."""
-    n_frames, shortest, origin, moments = 0, [], np.zeros(0), np.zeros(())
-    for frames, bounds in batches:
-        if n_frames == 0:
-            origin = frames[0].astype(np.float64)
-        chunks = split_frames(len(frames), chunk_frames(16 * frames.shape[1]))
-        moments = sum(
-            workers.map(lambda chunk, X=frames: feature_moments(X, *chunk, origin), chunks), moments
-        )
-        n_frames += len(frames)
-        shortest.append(int((bounds[1:] - bounds[:-1]).min()))
-    if n_frames == 0:
-        raise ValueError("there are no batches to train on")
-    shift, square = moments / n_frames
-    if not (square.max() <= LARGEST_VARIANCE / 1e20 and abs(origin).max() <= LARGEST_MEAN / 1e10):
-        raise ValueError(
-            f"X has values too large to model: keep them below {LARGEST_MEAN / 1e11:g}"
-        )
-    return Summary(n_frames, min(shortest), origin + shift, np.maximum(square - shift**2, 0))
-
-
-def collect(parameters: Parameters, batches: Iterable[Batch], workers: Workers) -> Statistics:
+def collect(parameters: Parameters, batch: Batch, workers: Workers) -> Statistics:
     """The E-step."""
-    parts = (_collect_batch(parameters, batch, workers) for batch in batches)
-    return reduce(add, parts)
-
-
-def sequence_chunks(parameters: Parameters, bounds: Indices) -> list[Indices]:
-    return split_sequences(bounds, chunk_frames(parameters.means.size))
-
-
-def frame_chunks(parameters: Parameters, frames: int) -> list[Indices]:
-    return split_frames(frames, chunk_frames(parameters.means.size))
-
-
-def _collect_batch(parameters: Parameters, batch: Batch, workers: Workers) -> Statistics:
     frames, bounds = batch
-    network = parameters.network
+    network, work = parameters.network, parameters.frame_work
 
     def accumulate(chunk: Indices) -> Statistics:
         return Statistics(parameters.means, *network.accumulate(frames, chunk))
 
     if len(parameters.startprob) > 1:
-        return reduce(add, workers.map(accumulate, sequence_chunks(parameters, bounds)))
+        return reduce(add, workers.map(accumulate, split_sequences(bounds, work)))
     # With one state, frames are independent and chunks may cut through sequences.
-    total = reduce(add, workers.map(accumulate, frame_chunks(parameters, len(frames))))
+    total = reduce(add, workers.map(accumulate, split_frames(len(frames), work)))
     sequences = len(bounds) - 1
     total.starts[0], total.transitions[0, 0] = sequences, len(frames) - sequences
     return total

@@ -6,11 +6,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hmmcore.checks import Doubles, Indices, as_count, as_frames, as_real_array
-from hmmcore.corpus import frame_chunks
-from hmmcore.estimator import Estimator, as_batch
+from hmmcore.checks import (
+    MOST_COMPONENTS,
+    Doubles,
+    Frames,
+    Indices,
+    as_batch,
+    as_count,
+    as_frames,
+    as_real_array,
+)
+from hmmcore.estimator import Estimator
 from hmmcore.parameters import checked_parameters
-from hmmcore.threads import Workers
+from hmmcore.threads import run_chunks, split_frames
 from hmmcore.topology import Topology, make_topology
 
 if TYPE_CHECKING:
@@ -19,6 +27,8 @@ if TYPE_CHECKING:
 
 class GMM(Estimator):
     """A mixture of `n_mix` Gaussians with diagonal covariances. GMMHMM describes the settings."""
+
+    _KIND = "GMM"
 
     def __init__(
         self,
@@ -77,13 +87,13 @@ class GMM(Estimator):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Train on frames of shape (frames, features). `y` is ignored."""
         batches = [as_batch(X, None)]
-        return self._fit(lambda: batches)
+        return self._train(lambda: batches, None)
 
     def score_samples(self, X: ArrayLike) -> Doubles:
         """The log density of each frame."""
         frames = as_frames(X)
         densities = np.empty(len(frames))
-        self._score_into(frames, densities, None)
+        self._score_into(frames, densities=densities)
         return densities
 
     def score(self, X: ArrayLike, y: object = None) -> float:
@@ -94,25 +104,35 @@ class GMM(Estimator):
         """Each component's posterior, shape (frames, components)."""
         frames = as_frames(X)
         posteriors = np.zeros((len(frames), self._parameters.weights.size))
-        self._score_into(frames, None, posteriors)
+        self._score_into(frames, posteriors=posteriors)
         return posteriors
 
     def predict(self, X: ArrayLike) -> Indices:
         """The likeliest component of each frame."""
-        return self.predict_proba(X).argmax(axis=1)
+        frames = as_frames(X)
+        labels = np.empty(len(frames), np.intp)
+        self._score_into(frames, labels=labels)
+        return labels
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Doubles, Indices]:
+        """Frames drawn from the mixture, and their components. The seed defaults to the model's."""
+        frames, _, components = self._sample(n_samples, random_state)
+        return frames, components
 
     def _score_into(
-        self, frames: Any, densities: Doubles | None, posteriors: Doubles | None
+        self,
+        frames: Frames,
+        *,
+        densities: Doubles | None = None,
+        posteriors: Doubles | None = None,
+        labels: Indices | None = None,
     ) -> None:
         network = self._parameters.network
-        with Workers(self.n_jobs) as workers:
-            for _ in workers.map(
-                lambda chunk: network.mixture_scores(
-                    frames, chunk[0], chunk[1], densities, posteriors
-                ),
-                frame_chunks(self._parameters, len(frames)),
-            ):
-                pass
+        run_chunks(
+            lambda chunk: network.score_frames(frames, chunk, densities, posteriors, labels),
+            split_frames(len(frames), self._parameters.frame_work),
+            self.n_jobs,
+        )
 
     def _structure(self) -> tuple[Topology, list[int]]:
-        return make_topology("ergodic", 1), [as_count(self.n_mix, "n_mix")]
+        return make_topology("ergodic", 1), [as_count(self.n_mix, "n_mix", at_most=MOST_COMPONENTS)]

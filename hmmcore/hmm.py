@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hmmcore.checks import Doubles, Indices, as_count
-from hmmcore.corpus import sequence_chunks
-from hmmcore.estimator import Estimator, as_batch
+from hmmcore.checks import MOST_COMPONENTS, MOST_STATES, Doubles, Indices, as_batch, as_count
+from hmmcore.estimator import Estimator
 from hmmcore.parameters import checked_parameters
-from hmmcore.threads import Workers
 from hmmcore.topology import Topology, make_topology
 
 if TYPE_CHECKING:
@@ -39,6 +37,8 @@ class GMMHMM(Estimator):
         random_state: A seed, a NumPy generator, or None for a fresh seed.
         n_jobs: Threads; -1 is one for each core. The results do not depend on it.
     """
+
+    _KIND = "GMMHMM"
 
     def __init__(
         self,
@@ -116,16 +116,22 @@ class GMMHMM(Estimator):
         """The states in which a path may end."""
         return np.flatnonzero(self._parameters.endprob)
 
-    def fit(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Self:
-        """Train by Baum-Welch from a fresh start."""
-        batches = [as_batch(X, lengths)]
-        return self._fit(lambda: batches)
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, *, lengths: ArrayLike | None = None
+    ) -> Self:
+        """Train by Baum-Welch from a fresh start.
+
+        `fit(X, lengths)` works as in hmmlearn. The second place is called `y` because a
+        scikit-learn pipeline fills it with None, and passes `lengths` by name.
+        """
+        if y is not None and lengths is not None:
+            raise ValueError("give lengths once: as the second argument, or by name")
+        batches = [as_batch(X, y if lengths is None else lengths)]
+        return self._train(lambda: batches, None)
 
     def score(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
         """The total log-likelihood; -inf if a sequence is too short to reach an end state."""
-        frames, bounds = as_batch(X, lengths)
-        network = self._parameters.network
-        return self._total(lambda chunk: network.score(frames, chunk).sum(), bounds)
+        return self._log_likelihood(as_batch(X, lengths))
 
     def decode(self, X: ArrayLike, lengths: ArrayLike | None = None) -> tuple[float, Indices]:
         """The log probability of the best state path (Viterbi), and that path."""
@@ -153,17 +159,16 @@ class GMMHMM(Estimator):
         """Each state's posterior, shape (frames, states)."""
         return self.score_samples(X, lengths)[1]
 
-    def _total(self, run: Callable[[Indices], float], bounds: Indices) -> float:
-        with Workers(self.n_jobs) as workers:
-            return float(sum(workers.map(run, sequence_chunks(self._parameters, bounds))))
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Doubles, Indices]:
+        """Frames that finish in an end state, and their states. The seed defaults to the model's."""
+        frames, states, _ = self._sample(n_samples, random_state)
+        return frames, states
 
     def _structure(self) -> tuple[Topology, list[int]]:
-        states = as_count(self.n_states, "n_states")
-        counts = (
-            list(self.n_mix)
-            if isinstance(self.n_mix, Sequence) or np.ndim(self.n_mix)
-            else [self.n_mix] * states
-        )
+        states = as_count(self.n_states, "n_states", at_most=MOST_STATES)
+        given: Any = self.n_mix.tolist() if isinstance(self.n_mix, np.ndarray) else self.n_mix
+        counts = given if isinstance(given, Sequence) else [given] * states
         if len(counts) != states:
             raise ValueError(f"n_mix must be one count or {states} of them, got {self.n_mix!r}")
-        return make_topology(self.topology, states), [as_count(count, "n_mix") for count in counts]
+        n_mix = [as_count(count, "n_mix", at_most=MOST_COMPONENTS) for count in counts]
+        return make_topology(self.topology, states), n_mix

@@ -42,6 +42,11 @@ class Parameters:
     def network(self) -> Network:
         return Network([self])
 
+    @property
+    def frame_work(self) -> int:
+        """Roughly the cost of one frame, in Gaussians × features."""
+        return self.means.size + self.transmat.size
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Parameters, self.arrays()
 

@@ -44,6 +44,18 @@ class Statistics:
         first = self.deviations + self.counts[..., None] * shift
         return first, self.squared_deviations + (self.deviations + first) * shift
 
+    def check_fits(self, shape: tuple[int, ...]) -> None:
+        """Raise a ValueError unless these are finite, and suit means of this shape."""
+        states = shape[0]
+        shapes = (shape, shape[:2], shape, shape, (states,), (states, states))
+        for (name, array), wanted in zip(vars(self).items(), shapes, strict=False):
+            if array.shape != wanted:
+                raise ValueError(
+                    f"the statistics' {name} has shape {array.shape}, but the model needs {wanted}"
+                )
+            if not np.isfinite(array).all():
+                raise ValueError(f"the statistics' {name} must be finite")
+
     def __add__(self, other: Statistics) -> Statistics:
         if not isinstance(other, Statistics):
             return NotImplemented

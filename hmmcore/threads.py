@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
@@ -21,40 +22,43 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Gaussians × features × frames in a chunk: about a millisecond, which dwarfs the cost of handing it over.
-_CHUNK_WORK = 2**25
-_LEAST_CHUNK_FRAMES = 1024
+# Work is counted in Gaussians × features × frames. A chunk has one or two milliseconds of it,
+# which dwarfs the cost of handing it to a thread.
+CHUNK_WORK = 2**25
+_FRAME_WORK = 256  # reading a frame, and a step of the trellis
+_FEWEST_FRAMES = 2048  # so that summing a chunk's statistics costs little beside collecting them
 
 
-def chunk_frames(frame_work: int) -> int:
-    """The frames in a chunk, given the cost of one in Gaussians × features."""
-    return max(_CHUNK_WORK // (frame_work + 256) // _LEAST_CHUNK_FRAMES, 1) * _LEAST_CHUNK_FRAMES
+def split_frames(frames: int, frame_work: int) -> list[Indices]:
+    """The bounds of equal chunks of independent frames."""
+    return [np.array(pair, np.intp) for pair in pairwise(_cuts(frames, frame_work))]
 
 
-def split_frames(frames: int, size: int) -> list[Indices]:
-    """The bounds of chunks of independent frames."""
-    return [np.array((at, min(at + size, frames)), np.intp) for at in range(0, frames, size)]
-
-
-def split_sequences(bounds: Indices, size: int) -> list[Indices]:
-    """The bounds of runs of whole sequences, each of about `size` frames or one sequence."""
-    if bounds[-1] <= size:
+def split_sequences(bounds: Indices, frame_work: int) -> list[Indices]:
+    """The bounds of nearly equal runs of whole sequences."""
+    if len(bounds) == 2 or len(cuts := _cuts(int(bounds[-1]), frame_work)) == 2:
         return [bounds]
-    cuts = np.unique(np.searchsorted(bounds, [*range(0, bounds[-1], size), bounds[-1]]))
-    return [bounds[first : last + 1] for first, last in zip(cuts, cuts[1:], strict=False)]
+    edges = sorted(set(bounds.searchsorted(cuts).tolist()))
+    return [bounds[first : last + 1] for first, last in pairwise(edges)]
+
+
+def _cuts(frames: int, frame_work: int) -> list[int]:
+    size = max(CHUNK_WORK // (frame_work + _FRAME_WORK), _FEWEST_FRAMES)
+    chunks = 1 << ((frames - 1) // size).bit_length()  # a power of two shares out evenly
+    return [frames * chunk // chunks for chunk in range(chunks + 1)]
 
 
 class Workers:
     """Up to `n_jobs` threads, started only if there is more than one chunk. -1 is every core."""
 
     def __init__(self, n_jobs: int | None) -> None:
-        if n_jobs is None or (isinstance(n_jobs, int) and n_jobs == 1):
-            self._count = 1
-        elif isinstance(n_jobs, int | np.integer) and n_jobs == -1:
+        self._pool: ThreadPoolExecutor | None = None
+        if isinstance(n_jobs, int | np.integer) and n_jobs == -1:
             self._count = os.cpu_count() or 1
         else:
-            self._count = as_count(n_jobs, "n_jobs, unless it is -1,")
-        self._pool: ThreadPoolExecutor | None = None
+            self._count = (
+                1 if n_jobs is None else as_count(n_jobs, "n_jobs, if not -1,", at_most=1024)
+            )
 
     def __enter__(self) -> Self:
         return self
@@ -72,13 +76,20 @@ class Workers:
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         if self._pool is None:
-            from concurrent.futures import ThreadPoolExecutor
+            from concurrent.futures import ThreadPoolExecutor  # slow to import, and seldom needed
 
             self._pool = ThreadPoolExecutor(self._count)
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(self._pool.submit(function, item))
-            if len(pending) > 4 * self._count:  # bounds the memory of results that wait their turn
+            if len(pending) > 8 * self._count:  # bounds the memory of results that wait their turn
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def run_chunks(
+    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
+    with Workers(n_jobs) as workers:
+        return list(workers.map(function, items))

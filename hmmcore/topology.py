@@ -28,7 +28,7 @@ class Topology:
         for frames in range(1, len(reached) + 1):
             if self.endprob[reached].any():
                 return frames
-            reached = self.transmat[reached].any(axis=0)
+            reached = self.transmat[reached].sum(axis=0) > 0
         raise ValueError("the topology has no path from its first state to its last")
 
 
@@ -55,7 +55,7 @@ def make_topology(topology: str | ArrayLike, states: int) -> Topology:
     elif topology == "left-right":
         allowed, ordered = np.eye(states) + np.eye(states, k=1), True
     elif topology == "ergodic":
-        allowed, ordered = np.ones((states, states)), False
+        allowed, ordered = np.ones((states, states)), states == 1
     else:
         raise ValueError(f'topology must be "left-right", "ergodic" or a matrix, got {topology!r}')
     transmat = allowed / allowed.sum(axis=1, keepdims=True)

@@ -3,25 +3,38 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hmmcore._reestimation import updated_gaussians, updated_probabilities
-from hmmcore.checks import Doubles
-from hmmcore.parameters import SMALLEST_VARIANCE, Parameters
+from hmmcore.checks import Doubles, as_amount, as_real_array
+from hmmcore.parameters import LARGEST_VARIANCE, SMALLEST_VARIANCE, Parameters
 from hmmcore.statistics import Statistics
 
-# Frames are rounded to float32 in units of their spread, so a narrower Gaussian would fit rounding.
-_LEAST_SHARE = 1e-10
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_LEAST_SHARE = 1e-14  # a floor of 0 would let identical frames make a density infinite
 
 
-def lowest_variances(variance: Doubles, share: float, min_covar: Doubles) -> Doubles:
-    """Each feature's floor. A constant feature has no variance, and borrows the others' mean."""
-    floor = np.maximum(usable_variance(variance) * max(share, _LEAST_SHARE), min_covar)
-    return np.maximum(floor, SMALLEST_VARIANCE)
+def lowest_variances(variance: Doubles, variance_floor: float, min_covar: ArrayLike) -> Doubles:
+    """Each feature's floor, from its variance in the data and the caller's two settings."""
+    share = max(as_amount(variance_floor, "variance_floor", at_most=1e6), _LEAST_SHARE)
+    least = as_real_array(min_covar, "min_covar").astype(np.float64)
+    if (
+        least.shape not in ((), variance.shape)
+        or not 0 <= least.min() <= least.max() <= LARGEST_VARIANCE
+    ):
+        raise ValueError(
+            f"min_covar must be one finite variance of at least 0, or {len(variance)} of them, "
+            f"got {min_covar!r}"
+        )
+    return np.maximum(usable_variance(variance) * share, np.maximum(least, SMALLEST_VARIANCE))
 
 
 def usable_variance(variance: Doubles) -> Doubles:
+    """A constant feature has no variance, and borrows the mean of the others'."""
     varying = variance >= SMALLEST_VARIANCE
     if varying.all():
         return variance

@@ -26,15 +26,19 @@ INLINE Floats power_of_two(Floats x, float cutoff) {
 #endif
 }
 
+/* log2(1 + x) for x from -1/2 to 1, as a minimax polynomial for 2 atanh(s) / ln 2. */
+INLINE Floats logarithm_near_one(Floats x) {
+    Floats s = x / (x + 2.0f), square = s * s;
+    Floats series = 0.505295247f * square + 0.568914188f;
+    series = series * square + 0.962056008f;
+    series = series * square + 2.88538787f;
+    return series * s;
+}
+
 /* log2(x) for positive x. Zero gives a finite value. */
 INLINE Floats logarithm(Floats x) {
     const int32_t root_half = 0x3f3504f3;
     Ints exponent = ((Ints)x - root_half) >> 23;
     Floats mantissa = (Floats)((Bits)x - ((Bits)exponent << 23));
-    /* The series of 2 atanh(s) / ln 2. */
-    Floats s = (mantissa - 1.0f) / (mantissa + 1.0f), square = s * s;
-    Floats series = 0.412198583f * square + 0.577078016f;
-    series = series * square + 0.961796694f;
-    series = series * square + 2.885390082f;
-    return series * s + __builtin_convertvector(exponent, Floats);
+    return logarithm_near_one(mantissa - 1.0f) + __builtin_convertvector(exponent, Floats);
 }

@@ -1,6 +1,7 @@
 /* Moving frames into a block, and between its two layouts. */
 
-INLINE Wide load_features(const char *frame, int is_double, ptrdiff_t first, ptrdiff_t features) {
+INLINE Wide load_features(const void *values, int is_double, ptrdiff_t first, ptrdiff_t features) {
+    const char *frame = values;
     int left = features - first < LANES ? (int)(features - first) : LANES;
     if (!is_double) return widen(load_words(frame + 4 * first, left));
     Wide x = {(Doubles)load_words(frame + 8 * first, 2 * left), {0}};
@@ -11,18 +12,22 @@ INLINE Wide load_features(const char *frame, int is_double, ptrdiff_t first, ptr
 KERNEL int standardise(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
                        ptrdiff_t features, const double *centre, const double *scale, float *rows) {
     const ptrdiff_t width = padded(features);
+    const ptrdiff_t ahead = 16 * stride;
     Longs faults = {0};
-    for (ptrdiff_t d = 0; d < width; d += LANES) {
-        const Wide middle = load_wide(centre + d), factor = load_wide(scale + d);
-        ptrdiff_t t = 0;
-        for (; t < count && d < features; t++) {
-            Wide x = load_features(frames + t * stride, is_double, d, features);
+    for (ptrdiff_t t = 0; t < count; t++, frames += stride, rows += width) {
+        ptrdiff_t d = 0;
+        for (; d < features; d += LANES) {
+            uintptr_t coming = (uintptr_t)frames + ahead + (is_double ? 8 : 4) * d;
+            __builtin_prefetch((const void *)coming);
+            __builtin_prefetch((const void *)(coming + 64));
+            Wide x = load_features(frames, is_double, d, features);
             faults |= (Longs)((x.low - x.low) + (x.high - x.high)); /* zero if all are finite */
-            Floats z = narrow(times(minus(x, middle), factor));
-            store(rows + t * width + d, smaller(larger(z, splat(-FARTHEST)), splat(FARTHEST)));
+            x = times(minus(x, load_wide(centre + d)), load_wide(scale + d));
+            store(rows + d, saturate(narrow(x)));
         }
-        for (; t < padded(count); t++) store(rows + t * width + d, splat(0));
+        for (; d < width; d += LANES) store(rows + d, splat(0));
     }
+    memset(rows, 0, (padded(count) - count) * width * sizeof(float));
     return lane_sum((Wide){(Doubles)faults, {0}}) == 0;
 }
 

@@ -8,6 +8,31 @@
 #endif
 #define TILE_GAUSSIANS 5
 
+/* Rounding a frame to float moves it by about shift * 1e-7 of a Gaussian's standard deviation. */
+#define MOST_SHIFT 1024.0f
+
+KERNEL double pack_gaussian(const double *mean, const double *covar, ptrdiff_t features,
+                            const double *centre, const double *scale, float *terms) {
+    const float half_log2_e = 0.72134752f, log2_two_pi = 2.65149613f;
+    Floats log_volume = splat(0), strain = splat(0);
+    for (ptrdiff_t d = 0; d < features; d += LANES) {
+        Wide unit = load_wide(scale + d);
+        Wide offset = minus(load_features(mean, 1, d, features), load_wide(centre + d));
+        Floats variance = narrow(times(times(load_features(covar, 1, d, features), unit), unit));
+        Ints real = (Ints)IOTA < (int)(features - d);
+        variance = saturate(choose(real, larger(variance, splat(1 / FARTHEST)), splat(1)));
+        Floats slope = square_root(half_log2_e / variance);
+        Floats shift = slope * saturate(narrow(times(offset, unit)));
+        store(terms + d, slope);
+        store(terms + padded(features) + d, shift);
+        log_volume += logarithm(variance);
+        strain = larger(magnitude(shift), strain);
+        strain = larger(larger(slope, variance) * 1e-3f, strain);
+    }
+    if (lanes_above(strain, splat(MOST_SHIFT))) return NAN;
+    return -(lane_sum(widen(log_volume)) + (double)features * log2_two_pi) / 2;
+}
+
 /* Squaring x * slope - shift takes two multiply-adds, as the expanded square would, but does not
  * cancel. `gaussians` and `vectors` are constants wherever this is inlined. */
 INLINE void score_tile(const float *terms, const float *peaks, const int gaussians,
@@ -37,8 +62,11 @@ INLINE void score_strip(const float *terms, const float *peaks, const int gaussi
     ptrdiff_t t = 0;
     for (; count - t > (TILE_VECTORS - 1) * LANES; t += TILE_VECTORS * LANES)
         score_tile(terms, peaks, gaussians, series + t, features, TILE_VECTORS, scores + t);
-    for (; t < count; t += LANES)
-        score_tile(terms, peaks, gaussians, series + t, features, 1, scores + t);
+    if (count - t > LANES) {
+        score_tile(terms, peaks, gaussians, series + t, features, 2, scores + t);
+        t += 2 * LANES;
+    }
+    if (t < count) score_tile(terms, peaks, gaussians, series + t, features, 1, scores + t);
 }
 
 KERNEL void score_gaussians(const float *terms, const float *peaks, ptrdiff_t gaussians,
@@ -61,27 +89,34 @@ KERNEL void score_gaussians(const float *terms, const float *peaks, ptrdiff_t ga
     }
 }
 
-INLINE Floats highest(const float *scores, ptrdiff_t rows) {
-    Floats top = load(scores);
-    for (ptrdiff_t row = 1; row < rows; row++) top = larger(load(scores + row * PITCH), top);
-    return top;
+INLINE void mix_tile(float *scores, ptrdiff_t gaussians, const int vectors, const int keep_shares,
+                     float *total) {
+    float *const end = scores + gaussians * PITCH;
+    Floats top[TILE_VECTORS], mass[TILE_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) top[v] = load(scores + v * LANES), mass[v] = splat(0);
+    for (float *row = scores + PITCH; row < end; row += PITCH)
+        UNROLL for (int v = 0; v < vectors; v++) top[v] = larger(top[v], load(row + v * LANES));
+    for (float *row = scores; row < end; row += PITCH)
+        UNROLL for (int v = 0; v < vectors; v++) {
+            Floats share = power_of_two(load(row + v * LANES) - top[v], NEGLIGIBLE);
+            if (keep_shares) store(row + v * LANES, share);
+            mass[v] += share;
+        }
+    UNROLL for (int v = 0; v < vectors; v++) store(total + v * LANES, top[v] + logarithm(mass[v]));
+    if (!keep_shares) return;
+    UNROLL for (int v = 0; v < vectors; v++) mass[v] = 1.0f / mass[v];
+    for (float *row = scores; row < end; row += PITCH)
+        UNROLL for (int v = 0; v < vectors; v++)
+            store(row + v * LANES, load(row + v * LANES) * mass[v]);
 }
 
 KERNEL void mix(float *scores, ptrdiff_t gaussians, ptrdiff_t count, int keep_shares, float *total) {
-    for (ptrdiff_t t = 0; t < count; t += LANES) {
-        float *column = scores + t;
-        Floats top = highest(column, gaussians), mass = splat(0);
-        for (ptrdiff_t g = 0; g < gaussians; g++) {
-            Floats share = power_of_two(load(column + g * PITCH) - top, NEGLIGIBLE);
-            if (keep_shares) store(column + g * PITCH, share);
-            mass += share;
-        }
-        store(total + t, top + logarithm(mass));
-        if (!keep_shares) continue;
-        Floats factor = 1.0f / mass;
-        for (ptrdiff_t g = 0; g < gaussians; g++)
-            store(column + g * PITCH, load(column + g * PITCH) * factor);
+    ptrdiff_t t = 0;
+    for (; count - t > (TILE_VECTORS - 1) * LANES; t += TILE_VECTORS * LANES) {
+        if (keep_shares) mix_tile(scores + t, gaussians, TILE_VECTORS, 1, total + t);
+        else mix_tile(scores + t, gaussians, TILE_VECTORS, 0, total + t);
     }
+    for (; t < count; t += LANES) mix_tile(scores + t, gaussians, 1, keep_shares, total + t);
 }
 
 KERNEL void pick_best(const float *scores, ptrdiff_t gaussians, ptrdiff_t count, float *best,
@@ -90,7 +125,7 @@ KERNEL void pick_best(const float *scores, ptrdiff_t gaussians, ptrdiff_t count,
         Floats top = load(scores + t), label = splat(0);
         for (ptrdiff_t g = 1; g < gaussians; g++) {
             Floats score = load(scores + g * PITCH + t);
-            label = choose(score > top, (Floats)((Ints){0} + (int)g), label);
+            label = choose(score > top, (Floats)splat_int((int)g), label);
             top = larger(score, top);
         }
         store(best + t, top);
@@ -99,15 +134,15 @@ KERNEL void pick_best(const float *scores, ptrdiff_t gaussians, ptrdiff_t count,
 }
 
 /* A frame that weighs less than this is left out of a Gaussian's moments. Most frames do. */
-#define LIGHTEST 0x1p-30f
+#define LIGHTEST 0x1p-24f
 
 /* `kept` lists an even number of frames. Taking two at a time hides the latency of the sums. */
 INLINE void add_moment_tile(const float *weights, const int *kept, int n_kept, const float *rows,
-                            ptrdiff_t width, const float *mean, const int vectors, double *first,
+                            ptrdiff_t width, const float *terms, const int vectors, double *first,
                             double *second) {
     Floats centre[TILE_VECTORS], sums[TILE_VECTORS], squares[2][TILE_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) {
-        centre[v] = load(mean + v * LANES);
+        centre[v] = load(terms + width + v * LANES) / load(terms + v * LANES);
         sums[v] = squares[0][v] = squares[1][v] = splat(0);
     }
     for (int k = 0; k < n_kept; k += 2)
@@ -127,8 +162,9 @@ INLINE void add_moment_tile(const float *weights, const int *kept, int n_kept, c
 }
 
 KERNEL double add_moments(const float *shares, const float *occupancy, ptrdiff_t count,
-                          const float *rows, ptrdiff_t width, const float *mean, double *first,
+                          const float *rows, ptrdiff_t features, const float *terms, double *first,
                           double *second) {
+    const ptrdiff_t width = padded(features);
     float weights[BLOCK + LANES];
     int kept[BLOCK + LANES], n_kept = 0;
     Floats mass = splat(0);
@@ -158,8 +194,8 @@ KERNEL double add_moments(const float *shares, const float *occupancy, ptrdiff_t
 
     ptrdiff_t d = 0;
 #define ADD_TILES(vectors)                                                                         \
-    for (; d + (vectors) * LANES <= width; d += (vectors) * LANES)                                 \
-    add_moment_tile(weights, kept, n_kept, rows + d, width, mean + d, vectors, first + d, second + d)
+    for (; features - d > ((vectors) - 1) * LANES; d += (vectors) * LANES)                         \
+    add_moment_tile(weights, kept, n_kept, rows + d, width, terms + d, vectors, first + d, second + d)
     ADD_TILES(TILE_VECTORS);
     ADD_TILES(2);
     ADD_TILES(1);

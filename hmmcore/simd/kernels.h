@@ -21,11 +21,13 @@ enum {
 /* Standardised frames saturate here, so that sums of their squares fit in a float. */
 #define FARTHEST 1e15f
 
-/* A transition matrix as the diagonals that reach each group of PAD states. Group g has bands
- * first[g] to first[g + 1]. In band k, state j hears from state j + offsets[k], with the log weight
- * weights[PAD * k + j % PAD]. A message must be readable for PAD values beyond either end. */
+/* A transition matrix as the bands that reach each group of PAD states. Group g has bands first[g]
+ * to first[g + 1]. In band k, state j hears with the log weight weights[PAD * k + j % PAD] from
+ * state j + offsets[k] if bands are diagonals, and otherwise from state offsets[k]. A message must
+ * be readable for PAD values beyond either end. */
 typedef struct {
     ptrdiff_t states;
+    int diagonal;
     ptrdiff_t *first;
     ptrdiff_t *offsets;
     double *weights;
@@ -40,8 +42,11 @@ typedef struct {
     void (*transpose)(const float *source, ptrdiff_t source_pitch, ptrdiff_t rows,
                       ptrdiff_t columns, float *target, ptrdiff_t target_pitch);
 
-    /* scores = peak - sum((x * slope - shift)^2), by series. A Gaussian's `terms` are a padded row
-     * of slopes, then a padded row of shifts. */
+    /* Writes a Gaussian's `terms` for standardised frames: a padded row of slopes, then one of
+     * shifts. Returns its log density at the mean, or NaN if floats cannot resolve it. */
+    double (*pack_gaussian)(const double *mean, const double *covar, ptrdiff_t features,
+                            const double *centre, const double *scale, float *terms);
+    /* scores = peak - sum((x * slope - shift)^2), by series. */
     void (*score_gaussians)(const float *terms, const float *peaks, ptrdiff_t gaussians,
                             const float *series, ptrdiff_t features, ptrdiff_t count,
                             float *scores);
@@ -50,23 +55,24 @@ typedef struct {
     /* For each frame, the highest score and the first Gaussian that has it. */
     void (*pick_best)(const float *scores, ptrdiff_t gaussians, ptrdiff_t count, float *best,
                       int *labels);
-    /* Adds one Gaussian's first and second moments about `mean`, and returns its count. Frames are
+    /* Adds one Gaussian's first and second moments about its mean, and returns its count. Frames are
      * weighted by shares * occupancy. */
     double (*add_moments)(const float *shares, const float *occupancy, ptrdiff_t count,
-                          const float *rows, ptrdiff_t width, const float *mean, double *first,
+                          const float *rows, ptrdiff_t features, const float *terms, double *first,
                           double *second);
     double (*sum)(const float *values, ptrdiff_t count);
 
     /* Subtracts each frame's highest score, which goes to `tops`; then exp, if `linear`. */
     void (*level)(float *scores, ptrdiff_t states, ptrdiff_t count, int linear, float *tops);
     /* One frame of a recursion: prior = transitions applied to previous; message = prior with the
-     * emission. In the log-sum, linear and log-max semirings. */
+     * emission. In the log-sum, linear and log-max semirings; the last also records the offset of
+     * the band that won. */
     void (*log_step)(const Bands *bands, const double *previous, const float *emission,
                      double *prior, double *message);
     void (*linear_step)(const double *matrix, ptrdiff_t states, const double *previous,
                         const float *emission, double *prior, double *message);
     void (*max_step)(const Bands *bands, const double *previous, const float *emission,
-                     double *message);
+                     int *offsets, double *message);
     /* posteriors = alpha * beta, normalised in each frame; all by frame. */
     void (*log_posteriors)(const double *alpha, const double *beta, ptrdiff_t states,
                            ptrdiff_t count, float *posteriors);

@@ -11,6 +11,7 @@ const Kernels TABLE = {
     .name = NAME,
     .standardise = standardise,
     .transpose = transpose,
+    .pack_gaussian = pack_gaussian,
     .score_gaussians = score_gaussians,
     .mix = mix,
     .pick_best = pick_best,

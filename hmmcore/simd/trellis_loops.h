@@ -6,7 +6,8 @@
 
 KERNEL void level(float *scores, ptrdiff_t states, ptrdiff_t count, int linear, float *tops) {
     for (ptrdiff_t t = 0; t < count; t += LANES) {
-        Floats top = larger(highest(scores + t, states), splat(LOWEST_SCORE));
+        Floats top = splat(LOWEST_SCORE);
+        for (ptrdiff_t j = 0; j < states; j++) top = larger(top, load(scores + j * PITCH + t));
         store(tops + t, top);
         for (ptrdiff_t j = 0; j < states; j++) {
             Floats gap = load(scores + j * PITCH + t) - top;
@@ -17,37 +18,52 @@ KERNEL void level(float *scores, ptrdiff_t states, ptrdiff_t count, int linear, 
 
 /* What band k brings to the states from j on. */
 INLINE Wide arrival(const Bands *bands, ptrdiff_t k, const double *previous, ptrdiff_t j) {
-    return plus(load_wide(previous + j + bands->offsets[k]),
+    const double *source = previous + bands->offsets[k];
+    return plus(bands->diagonal ? load_wide(source + j) : splat_wide(*source),
                 load_wide(bands->weights + PAD * k + (j & (PAD - 1))));
 }
 
-INLINE Wide best_arrival(const Bands *bands, const double *previous, ptrdiff_t j) {
+/* Where nothing arrives the gaps are NaN, their powers are 0 and the total stays -inf. */
+INLINE Wide total_arrival(const Bands *bands, const double *previous, size_t j) {
+    const ptrdiff_t first = bands->first[j / PAD], stop = bands->first[j / PAD + 1];
+    if (stop - first == 2) { /* left to right, which needs only one exp */
+        Wide a = arrival(bands, first, previous, j), b = arrival(bands, first + 1, previous, j);
+        Floats lesser = power_of_two(-magnitude(narrow(minus(a, b))), NEGLIGIBLE);
+        return plus(larger_wide(a, b), widen(logarithm_near_one(lesser)));
+    }
     Wide top = splat_wide(-INFINITY);
-    for (ptrdiff_t k = bands->first[j / PAD]; k < bands->first[j / PAD + 1]; k++)
-        top = larger_wide(arrival(bands, k, previous, j), top);
-    return top;
+    Floats mass = splat(0);
+    for (ptrdiff_t k = first; k < stop; k++) top = larger_wide(top, arrival(bands, k, previous, j));
+    for (ptrdiff_t k = first; k < stop; k++)
+        mass += power_of_two(narrow(minus(arrival(bands, k, previous, j), top)), NEGLIGIBLE);
+    return plus(top, widen(logarithm(mass)));
 }
 
 KERNEL void log_step(const Bands *shared, const double *previous, const float *emission,
                      double *prior, double *message) {
-    const Bands local = *shared, *bands = &local; /* a copy, which the stores cannot alias */
-    for (ptrdiff_t j = 0; j < bands->states; j += LANES) {
-        Wide top = best_arrival(bands, previous, j);
-        Floats mass = splat(0);
-        /* Where nothing arrives the gap is NaN, the mass is 0 and the total stays -inf. */
-        for (ptrdiff_t k = bands->first[j / PAD]; k < bands->first[j / PAD + 1]; k++)
-            mass += power_of_two(narrow(minus(arrival(bands, k, previous, j), top)), NEGLIGIBLE);
-        Wide total = plus(top, widen(logarithm(mass)));
+    const Bands bands = *shared; /* a copy, which the stores cannot alias */
+    for (ptrdiff_t j = 0; j < bands.states; j += LANES) {
+        Wide total = total_arrival(&bands, previous, j);
         store_wide(prior + j, total);
         store_wide(message + j, plus(total, widen(load(emission + j))));
     }
 }
 
 KERNEL void max_step(const Bands *shared, const double *previous, const float *emission,
-                     double *message) {
-    const Bands local = *shared, *bands = &local;
-    for (ptrdiff_t j = 0; j < bands->states; j += LANES)
-        store_wide(message + j, plus(best_arrival(bands, previous, j), widen(load(emission + j))));
+                     int *offsets, double *message) {
+    const Bands bands = *shared;
+    for (size_t j = 0; j < (size_t)bands.states; j += LANES) {
+        Wide top = splat_wide(-INFINITY), offset = splat_wide(0);
+        for (ptrdiff_t k = bands.first[j / PAD]; k < bands.first[j / PAD + 1]; k++) {
+            Wide score = arrival(&bands, k, previous, j);
+            Doubles own = splat_double((double)bands.offsets[k]);
+            offset.low = choose_doubles(score.low > top.low, own, offset.low);
+            offset.high = choose_doubles(score.high > top.high, own, offset.high);
+            top = larger_wide(top, score);
+        }
+        store(offsets + j, (Floats) __builtin_convertvector(narrow(offset), Ints));
+        store_wide(message + j, plus(top, widen(load(emission + j))));
+    }
 }
 
 /* The sum of `count` rows, each times its factor. Two running sums hide latency. */

@@ -50,6 +50,7 @@ typedef struct {
 #define SHUFFLE(a, b, order) __builtin_shuffle(a, b, (Ints){order})
 #endif
 
+INLINE Ints splat_int(int value) { return value + (Ints){0}; }
 INLINE Floats splat(float value) { return value - (Floats){0}; }
 INLINE Doubles splat_double(double value) { return value - (Doubles){0}; }
 
@@ -85,6 +86,9 @@ INLINE Floats load_words(const void *source, int words) {
 INLINE Floats choose(Ints mask, Floats yes, Floats no) {
     return (Floats)((mask & (Ints)yes) | (~mask & (Ints)no));
 }
+INLINE Doubles choose_doubles(Longs mask, Doubles yes, Doubles no) {
+    return (Doubles)((mask & (Longs)yes) | (~mask & (Longs)no));
+}
 
 /* Each of these gives `b` when `a` is NaN. */
 #ifdef X86
@@ -94,10 +98,19 @@ INLINE Doubles larger_doubles(Doubles a, Doubles b) { return X86(max_pd)(a, b); 
 #else
 INLINE Floats larger(Floats a, Floats b) { return choose(a > b, a, b); }
 INLINE Floats smaller(Floats a, Floats b) { return choose(a < b, a, b); }
-INLINE Doubles larger_doubles(Doubles a, Doubles b) {
-    return (Doubles)choose((Ints)(a > b), (Floats)a, (Floats)b);
-}
+INLINE Doubles larger_doubles(Doubles a, Doubles b) { return choose_doubles(a > b, a, b); }
 #endif
+
+INLINE Floats magnitude(Floats x) { return (Floats)((Ints)x & INT32_MAX); }
+INLINE Floats saturate(Floats x) { return smaller(larger(x, splat(-FARTHEST)), splat(FARTHEST)); }
+
+INLINE Floats square_root(Floats x) {
+#ifdef X86
+    return X86(sqrt_ps)(x);
+#else
+    return (Floats){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
+#endif
+}
 
 /* Bit i is set where a[i] > b[i]. */
 INLINE unsigned lanes_above(Floats a, Floats b) {

@@ -1,0 +1,3 @@
+from hmmcore.checks import Doubles, Frames, Indices
+
+def feature_moments(X: Frames, origin: Doubles, bounds: Indices) -> Doubles: ...

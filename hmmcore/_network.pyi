@@ -1,0 +1,19 @@
+from hmmcore.checks import Doubles, Frames, Indices
+from hmmcore.parameters import Parameters
+
+class Network:
+    def __init__(self, models: list[Parameters]) -> None: ...
+    def score(self, X: Frames, bounds: Indices) -> Doubles: ...
+    def decode(self, X: Frames, bounds: Indices, path: Indices) -> float: ...
+    def state_posteriors(self, X: Frames, bounds: Indices, posteriors: Doubles) -> float: ...
+    def accumulate(
+        self, X: Frames, bounds: Indices
+    ) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles, float, int]: ...
+    def score_frames(
+        self,
+        X: Frames,
+        bounds: Indices,
+        densities: Doubles | None = None,
+        posteriors: Doubles | None = None,
+        labels: Indices | None = None,
+    ) -> None: ...
