@@ -61,7 +61,7 @@ def add_copies(path, numbers):
         for number in numbers:
             original = str(number % DISTINCT)
             features[str(number)] = store.takes(original)
-            voiceprints[str(number)] = store.voiceprint(original)[1:]
+            voiceprints[str(number)] = store.voiceprint(original)
         store.commit(takes=features, voiceprints=voiceprints, removed=None, refit=None)
     store.database.close()
 

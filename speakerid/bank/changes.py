@@ -8,7 +8,7 @@ import numpy as np
 
 from speakerid.bank.roster import KEY_TYPE, Roster
 from speakerid.recipes.base import Recipe, Takes
-from speakerid.store.blobs import pack, unpack
+from speakerid.store.blobs import DamagedError, pack, unpack
 from speakerid.store.spool import Spool, open_spool
 from speakerid.store.tables import Refit, Store
 
@@ -33,6 +33,8 @@ def apply_change(
 
     def takes_of(name: str) -> Takes:
         packed = takes[name] if name in takes else store.takes(name)
+        if not packed:
+            raise DamagedError(f"the takes of {name!r} are missing")
         return [unpack(features) for features in packed]
 
     def speakers_afterwards() -> dict[str, int]:

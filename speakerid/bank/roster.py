@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from speakerid.recipes.base import Arrays, Gallery, Model, Recipe
 from speakerid.store.blobs import DamagedError, unpack
-from speakerid.store.tables import Store
+from speakerid.store.tables import GARBLED, Store
 
 KEY_TYPE = np.dtype("<f4")
 _CACHED_DETAILS = 1024
@@ -90,11 +90,10 @@ class _Keys:
         @functools.lru_cache(_CACHED_DETAILS)
         def read_detail(speaker: int, name: str) -> Arrays:
             with store.reading():
-                if store.state().fit == fit and store.take_count(name):
-                    stored_speaker, _, detail = store.voiceprint(name)
-                    if stored_speaker == speaker:
-                        return unpack(detail)
-            raise StaleError
+                detail = store.detail(speaker, name, fit=fit)
+                if detail is None:
+                    raise StaleError
+                return unpack(detail)
 
         return cls(fit, [], [], np.empty((0, 0), np.float32), read_detail)
 
@@ -121,7 +120,7 @@ class _Keys:
             buffer = buffer[: len(ids)][kept]
             ids, names = list(compress(ids, kept)), list(compress(names, kept))
         if len(ids) != total:
-            raise DamagedError("its list of speakers is garbled")
+            raise DamagedError(GARBLED)
         return _Keys(self.fit, ids, names, buffer, self.read_detail)
 
 

@@ -169,7 +169,7 @@ class SpeakerBank:
 
     def voiceprint(self, name: str) -> Voiceprint:
         """Return the arrays that stand for a speaker. Their meaning is the recipe's."""
-        _, key, detail = self._store.voiceprint(clean_name(name))
+        key, detail = self._store.voiceprint(clean_name(name))
         return Voiceprint(np.frombuffer(key, KEY_TYPE), unpack(detail))
 
     def backup(self, path: FilePath) -> None:

@@ -103,7 +103,7 @@ class Database:
         with self.reading() as connection:
             if connection.execute("PRAGMA page_count").fetchone()[0] > most_pages:
                 return
-            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+            (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
             if verdict != "ok":
                 raise DamagedError(verdict.splitlines()[-1])
 

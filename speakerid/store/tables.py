@@ -25,10 +25,13 @@ _SCHEMA = (
     "CREATE INDEX population ON speakers (id) WHERE learnt",
     "CREATE TABLE takes (id INTEGER PRIMARY KEY, speaker INTEGER, padding BLOB, features BLOB)",
     "CREATE INDEX takes_by_speaker ON takes (speaker)",
-    "CREATE TABLE voiceprints (speaker INTEGER PRIMARY KEY, padding BLOB, key BLOB, detail BLOB)",
+    "CREATE TABLE keys (speaker INTEGER PRIMARY KEY, padding BLOB, key BLOB)",
+    "CREATE TABLE details (speaker INTEGER PRIMARY KEY, padding BLOB, detail BLOB)",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+
+GARBLED = "its list of speakers is garbled"
 
 # Pages: 64 MB, which is checked in a few hundredths of a second.
 _CHECKED_BEFORE_WRITING = 16_384
@@ -111,7 +114,7 @@ class Store:
         with self.reading() as connection:
             counts = dict(connection.execute(f"SELECT name, takes FROM speakers {where}"))
             if not all(isinstance(k, str) and isinstance(v, int) for k, v in counts.items()):
-                raise DamagedError("its list of speakers is garbled")
+                raise DamagedError(GARBLED)
             return counts
 
     def take_count(self, name: str) -> int:
@@ -120,6 +123,8 @@ class Store:
             row = connection.execute(
                 "SELECT takes FROM speakers WHERE name = ?", (name,)
             ).fetchone()
+            if row and not (isinstance(row[0], int) and row[0] > 0):
+                raise DamagedError(GARBLED)
             return row[0] if row else 0
 
     def takes(self, name: str) -> list[bytes]:
@@ -138,24 +143,35 @@ class Store:
         """Within `reading`, yield the id, name and key of each speaker past an id, in order."""
         with self.reading() as connection:
             rows = connection.execute(
-                "SELECT id, name, key FROM speakers LEFT JOIN voiceprints ON speaker = id "
+                "SELECT id, name, key FROM speakers LEFT JOIN keys ON speaker = id "
                 "WHERE id > ? ORDER BY id",
                 (after,),
             )
             for speaker, name, key in rows:
+                if speaker <= after:
+                    raise DamagedError(GARBLED)
+                after = speaker
                 yield speaker, name, unseal(key, name)
 
-    def voiceprint(self, name: str) -> tuple[int, bytes, bytes]:
-        """Return a speaker's id, key and detail."""
+    def detail(self, speaker: int, name: str, *, fit: int) -> bytes | None:
+        """Return a voiceprint's detail, or None if that id or that fit has been superseded."""
         with self.reading() as connection:
             row = connection.execute(
-                "SELECT id, key, detail FROM speakers LEFT JOIN voiceprints ON speaker = id "
-                "WHERE name = ?",
+                "SELECT detail FROM state, details WHERE fit = ? AND speaker = ?", (fit, speaker)
+            ).fetchone()
+            return row and unseal(row[0], name)
+
+    def voiceprint(self, name: str) -> tuple[bytes, bytes]:
+        """Return a speaker's key and detail."""
+        with self.reading() as connection:
+            row = connection.execute(
+                "SELECT key, detail FROM speakers LEFT JOIN keys ON keys.speaker = id "
+                "LEFT JOIN details ON details.speaker = id WHERE name = ?",
                 (name,),
             ).fetchone()
             if row is None:
                 raise unknown_speaker(name)
-            return row[0], unseal(row[1], name), unseal(row[2], name)
+            return unseal(row[0], name), unseal(row[1], name)
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -176,12 +192,11 @@ class Store:
                 _rewrite_speakers(connection)
             for name in takes:
                 _put_speaker(connection, name, takes[name])
-            for name in voiceprints:
-                key, detail = voiceprints[name]
-                connection.execute(
-                    f"REPLACE INTO voiceprints SELECT id, {_PADDING}, ?, ? "
-                    "FROM speakers WHERE name = ?",
-                    (seal(key, name), seal(detail, name), name),
+            # One table after the other, so that the keys lie together for the next reader.
+            for part, table in enumerate(("keys", "details")):
+                connection.executemany(
+                    f"REPLACE INTO {table} SELECT id, {_PADDING}, ? FROM speakers WHERE name = ?",
+                    ((seal(voiceprints[name][part], name), name) for name in voiceprints),
                 )
             if refit:
                 _put_refit(connection, refit)
@@ -228,8 +243,8 @@ def _delete_speaker(connection: sqlite3.Connection, name: str) -> bool:
     if row is None:
         return False
     speaker, learnt = row
-    connection.execute("DELETE FROM takes WHERE speaker = ?", (speaker,))
-    connection.execute("DELETE FROM voiceprints WHERE speaker = ?", (speaker,))
+    for table in ("takes", "keys", "details"):
+        connection.execute(f"DELETE FROM {table} WHERE speaker = ?", (speaker,))
     connection.execute("DELETE FROM speakers WHERE id = ?", (speaker,))
     return bool(learnt)
 

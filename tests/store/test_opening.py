@@ -1,23 +1,27 @@
 """Which files open as a bank, and that the others are left as they were."""
 
+import itertools
 import os
+import random
 import shutil
 import sqlite3
 import stat
 from contextlib import closing
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from speakerid import BankError, SettingsError, SpeakerBank, SpeakerIdError, recipes
+from speakerid import BankError, SettingsError, SpeakerBank, recipes
+from speakerid.store import tables
 from tests.bank.toy import ToyRecipe, crowd, open_bank, save, take
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
 
 @pytest.fixture
-def path(tmp_path):
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        tables, "_token", itertools.count(2**60).__next__
+    )  # the same bytes each run
     with open_bank(tmp_path / "voices.db") as bank:
         bank.enroll_many(crowd(range(3)))
     return bank.path
@@ -134,27 +138,29 @@ def test_a_damaged_name_is_never_given_as_an_answer(path):
 
 
 def test_damage_gives_the_right_answer_or_a_refusal(path):
-    intact, probe = path.read_bytes(), take(1, 1)
+    intact, probe, rng = path.read_bytes(), take(1, 1), random.Random(0)
     with open_bank(path) as bank:
         right = bank.identify(probe)
     # Most of the file is padding, so aim at the bytes that hold something.
-    places = [place for place, byte in enumerate(intact) if byte]
-
-    @settings(max_examples=400, derandomize=True, deadline=None, database=None)
-    @given(st.randoms(use_true_random=True), st.sampled_from([1, 1, 1, 8, 600]))
-    def check(random, length):
-        place = random.choice(places[: random.choice([100, 2000, None])])
-        damaged = intact[:place] + random.randbytes(length) + intact[place + length :]
+    pages = [
+        [place for place in range(start, start + 4096) if intact[place]]
+        for start in range(0, len(intact), 4096)
+    ]
+    refusals = 0
+    for _ in range(500):
+        place = rng.choice(rng.choice([page for page in pages if page]))
+        noise = rng.randbytes(rng.choice([1, 1, 1, 8, 600]))
+        damaged = intact[:place] + noise + intact[place + len(noise) :]
         path.write_bytes(damaged)
         try:
             with open_bank(path) as bank:
                 assert bank.identify(probe) == right
                 assert len(bank.speakers) == 3
-                bank.remove("speaker 0")
-        except SpeakerIdError:
+                bank.enroll("speaker 1", probe, existing="add")
+        except BankError:
+            refusals += 1
             assert path.read_bytes() == damaged
-
-    check()
+    assert 100 < refusals < 500
 
 
 def test_a_bank_that_was_moved_away_is_not_written_to(path):
