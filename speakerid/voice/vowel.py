@@ -57,7 +57,7 @@ class Vowel:
     def problem(self) -> str | None:
         """Why this is no usable vowel: "too short", "no steady voicing", "clipped" or None."""
         if self.seconds < _SHORTEST:
-            return TOO_SHORT if self.track.voiced.any() else NO_STEADY_VOICING
+            return TOO_SHORT
         if self.track.voiced.mean() < _LEAST_VOICED or is_hum_or_tone(self.samples):
             return NO_STEADY_VOICING
         # Words are voiced too, but their spectrum moves.

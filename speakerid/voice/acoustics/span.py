@@ -17,6 +17,7 @@ _SHORTEST_STRETCH = 5  # frames
 
 _BAND = 125  # Hz
 _CLIFF = 27  # dB
+_LEAST_FORMANTS = 3e-3  # a share of the power; the weakest of a thousand clinic vowels has 0.04
 _TAPER = np.kaiser(1024, 14).astype(np.float32)
 
 
@@ -79,9 +80,10 @@ def highest_frequency(samples: Floats) -> float:
 def is_hum_or_tone(samples: Floats) -> bool:
     """Whether the sound lacks a vowel's formants: it is all below 500 Hz, or all in one place."""
     power = _band_powers(samples).mean(axis=0)
+    power = np.maximum(power - np.median(power), 0)  # Even noise is no formant.
     peak = int(power.argmax())
     elsewhere = power.sum() - power[max(peak - 1, 0) : peak + 2].sum()
-    return bool(min(power[500 // _BAND :].sum(), elsewhere) < 2e-3 * power.sum())
+    return bool(min(power[500 // _BAND :].sum(), elsewhere) < _LEAST_FORMANTS * power.sum())
 
 
 def _band_powers(samples: Floats) -> Floats:

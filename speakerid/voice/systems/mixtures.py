@@ -86,12 +86,14 @@ class MixtureSystem:
     def train(self, training: Training) -> tuple[ClassMixtures, Calibration]:
         # A mixture flatters the frames that it was fitted to, so the threshold is set on others.
         scores = held_out_scores(self.fit, training)
-        thresholds = np.zeros(training.n_classes)
+        calibration = Calibration.fit([scores], training.targets, training.weights)
+        scale = calibration.scales[0]
         if training.n_classes == 2:
-            thresholds[1] = equal_error_threshold(
-                scores[:, 1] - scores[:, 0], training.targets == 1
-            )
-        calibration = Calibration.fit([scores - thresholds], training.targets, training.weights)
+            ratios = scores[:, 1] - scores[:, 0]
+            thresholds = np.array([0, equal_error_threshold(ratios, training.targets == 1)])
+        else:  # There is no point of equal errors, so the likeliest class wins.
+            thresholds = -calibration.biases / scale
+        calibration = replace(calibration, biases=calibration.biases + scale * thresholds)
         return replace(self.fit(training), thresholds=thresholds), calibration
 
     def restore(self, arrays: Arrays) -> ClassMixtures:

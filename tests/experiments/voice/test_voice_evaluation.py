@@ -1,0 +1,76 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from speakerid.executor import open_executor
+from speakerid.experiments.voice.evaluation import evaluate
+from speakerid.voice import VoiceClassifier
+from speakerid.voice.systems import cnn
+from tests.voice.vowels import write_sheet
+
+HOSTILE = "=<script>$x$</script>"
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    with threadpool_limits(1):
+        yield
+
+
+def test_the_whole_report(tmp_path, monkeypatch):
+    monkeypatch.setattr(cnn, "MAX_EPOCHS", 2)
+    sheet = write_sheet(tmp_path, ["breathy", "normal", "rough"], 12, names={"rough": HOSTILE})
+    systems = ["default", "forest", "cnn"]
+    result = evaluate(sheet, tmp_path, systems=systems, split="6:2:2", repeats=1, tables=True)
+
+    figures = {each.name: each for each in result.systems}
+    assert set(figures) == {*systems, "default+age+sex", "age", "sex", "age+sex"}
+    assert figures["default"].auc.value == 1
+    assert len(figures["cnn"].votes) == 3
+    assert sum(len(row.eer) for row in result.gmm_tables) == 65
+    assert max(result.bands.fisher_ratios) == 1
+    assert [point.people for point in result.learning_curve] == [21, 28]
+    assert json.loads((tmp_path / "result.json").read_text())["people"] == 36
+
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "not a diagnosis" in page
+    assert "=&lt;script&gt;" in page
+    assert "<script" not in page
+    assert page.count("<svg") == 5
+    with (tmp_path / "scores.csv").open(encoding="utf-8-sig") as file:
+        assert {row["label"] for row in csv.DictReader(file)} == {
+            "breathy",
+            "normal",
+            f"'{HOSTILE}",
+        }
+
+
+def test_no_model_hears_its_test_rows_and_workers_change_nothing(tmp_path, monkeypatch):
+    sheet = write_sheet(tmp_path, people=5)
+    lines = [",".join(line.split(",")[:3]) for line in sheet.read_text().splitlines()]
+    sheet.write_text("\n".join(lines))
+    with open_executor(2) as executor:
+        parallel = evaluate(sheet, tmp_path, repeats=1, executor=executor)
+
+    heard, fit = [], VoiceClassifier.fit
+
+    def spy(self, vowels, labels, groups, **facts):
+        heard.extend(vowel.name for vowel in vowels)
+        return fit(self, vowels, labels, groups, **facts)
+
+    monkeypatch.setattr(VoiceClassifier, "fit", spy)
+    assert evaluate(sheet, tmp_path, repeats=1).systems == parallel.systems
+    assert np.unique(heard, return_counts=True)[1].tolist() == [4] * 10
+    assert "The sheet has no ages" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_default_keeps_its_accuracy_on_clinic_vowels(data, tmp_path):
+    result = evaluate(data / "svd/manifest.csv", tmp_path, repeats=1)
+    figures = {each.name: each for each in result.systems}
+    assert figures["default"].eer.value <= 0.22
+    assert figures["default"].age_matched_auc.value >= 0.74
+    assert figures["default"].brier.value <= 0.15
+    assert figures["default+age+sex"].eer.value <= 0.16

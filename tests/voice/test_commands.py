@@ -1,0 +1,84 @@
+import json
+
+import numpy as np
+import pytest
+import soundfile
+from click.testing import CliRunner
+
+from speakerid.cli import main
+from tests.voice.vowels import RATE, write_sheet
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clinic")
+    sheet = write_sheet(folder, names={"rough": "rough\x1b[2J"})
+    soundfile.write(folder / "silent.wav", np.zeros(RATE), RATE)
+    for name, options in {"plain": [], "aged": ["--with", "age"]}.items():
+        arguments = ["voice", "train", str(sheet), "--out", str(folder / name), "--jobs", "1"]
+        assert CliRunner().invoke(main, arguments + options).exit_code == 0
+    return folder
+
+
+@pytest.fixture
+def run(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    return lambda line: CliRunner().invoke(main, ["voice", *line.split()])
+
+
+def test_classify_prints_a_label_or_a_reason(run):
+    result = run("classify plain 0.wav 19.wav")
+    assert result.exit_code == 0
+    assert "0.wav: normal (probability 0.9" in result.stdout
+    assert "19.wav: rough\\x1b[2J" in result.stdout
+    assert "not a diagnosis" in result.stderr
+
+    result = run("classify aged silent.wav --age 40 --json")
+    assert result.exit_code == 1
+    assert json.loads(result.stdout)["reason"] == "no steady voicing"
+
+
+def test_measure_goes_on_after_a_bad_file(run):
+    result = run("measure sheet.csv 0.wav silent.wav --json")
+    bad, good, silent = map(json.loads, result.stdout.splitlines())
+    assert result.exit_code == 2
+    assert "sheet.csv" in bad["error"]
+    assert good["pitch_hz"] == pytest.approx(186.4, abs=0.5)
+    assert silent["pitch_hz"] is None
+    assert "Pitch    186.4 Hz" in run("measure 0.wav").stdout
+
+
+def test_train_and_evaluate_answer_in_json(run, tmp_path):
+    trained = json.loads(run(f"train sheet.csv --out {tmp_path}/m --jobs 1 --json").stdout)
+    assert (trained["people"], trained["band"], trained["notes"]) == (20, 7000, {})
+    line = f"evaluate sheet.csv --out {tmp_path} --system svm --split 70/30 --repeats 1 --jobs 1"
+    assert json.loads(run(f"{line} --json").stdout) == json.loads(
+        (tmp_path / "result.json").read_text()
+    )
+    assert "Counted as disease: rough\\x1b[2J" in run(line).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("classify absent 0.wav", "no such model file"),
+        ("classify 0.wav plain", "not a voice model"),
+        ("classify aged 0.wav", "give --age"),
+        ("classify aged 0.wav --age 400", "must be in years"),
+        ("classify plain 0.wav --age 40", "leave out --age"),
+        ("classify plain 0.wav --alpha 1", "only a CNN"),
+        ("train sheet.csv --out sheet.csv", "will not be replaced"),
+        ("train sheet.csv --out absent/model", "no such folder"),
+        ("train sheet.csv --out m --system svm --with sex", "only the default"),
+        ("train absent.csv --out m", "absent.csv"),
+        ("train . --out m", "cannot be read"),
+        ("evaluate sheet.csv --out report --positive cancer --jobs 1", "positive labels"),
+        ("evaluate sheet.csv --out 0.wav", "is a file"),
+    ],
+)
+def test_a_mistake_gets_a_message_before_any_long_work(run, line, message):
+    result = run(line)
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+    assert "Analysing" not in result.stderr
