@@ -61,6 +61,12 @@ class Database:
             self._check_format(connection)
             return False
 
+    def make_private(self) -> None:
+        """Keep others out of a blank file that somebody else made, if the disk has permissions."""
+        if self.path:
+            with suppress(OSError):
+                self.path.chmod(0o600)
+
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """Yield the connection, to this thread alone, with the content held still. May nest."""
@@ -122,6 +128,7 @@ class Database:
                     connection.backup(copy._connection)
         except BaseException:
             path.unlink()
+            Path(f"{path}-journal").unlink(missing_ok=True)
             raise
 
     @contextmanager

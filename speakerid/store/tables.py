@@ -69,8 +69,7 @@ class Store:
         with self.database.reserved():
             if not self.database.is_blank():
                 return
-            if self.database.path:
-                self.database.path.chmod(0o600)
+            self.database.make_private()
             with self.database.committing() as connection:
                 for statement in _SCHEMA:
                     connection.execute(statement)

@@ -2,7 +2,6 @@
 
 import itertools
 import multiprocessing
-import os
 import random
 import signal
 import sqlite3
@@ -17,7 +16,7 @@ from speakerid import BankError, SpeakerExistsError
 from speakerid.store import spool, tables
 from tests.bank.toy import crowd, open_bank, take, takes
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and a fork server")
+resource = pytest.importorskip("resource", reason="needs POSIX limits, signals and a fork server")
 
 
 @pytest.fixture(scope="module")
@@ -94,8 +93,6 @@ def test_two_hundred_kills_lose_nothing_that_was_acknowledged(tmp_path, processe
 
 def fill_the_disk(path, room):
     """Enrol until files may grow no further. Return the names that were acknowledged."""
-    import resource
-
     spool._IN_MEMORY = 2**16
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
     acknowledged = []
@@ -116,6 +113,19 @@ def test_running_out_of_space_loses_nothing(tmp_path, processes, room):
     with open_bank(path, ballast=4000) as bank:
         assert bank.speakers == sorted(acknowledged)
         assert_whole(bank)
+
+
+def back_up_without_room(path):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, resource.RLIM_INFINITY))
+    open_bank(path, ballast=200_000).backup(path.with_name("copy.db"))
+
+
+def test_a_backup_that_runs_out_of_space_leaves_nothing(tmp_path, processes):
+    with open_bank(tmp_path / "voices.db", ballast=200_000) as bank:
+        bank.enroll_many(crowd(range(3)))
+    with ProcessPoolExecutor(1, processes) as pool, pytest.raises(BankError, match=r"copy\.db"):
+        pool.submit(back_up_without_room, bank.path).result()
+    assert list(tmp_path.iterdir()) == [bank.path]
 
 
 def test_a_bank_goes_on_working_when_a_full_disk_is_cleared(tmp_path):
