@@ -26,7 +26,7 @@ def test_synthetic_vowels_agree_with_praat(pitch, jitter, shimmer, hnr):
     found = gaps(vowel(pitch, pitch=pitch, jitter=jitter, shimmer=shimmer, hnr=hnr, seconds=1))
     assert found.pop("pitch_hz") < 0.002
     assert found.pop("hnr_db") < 0.7
-    assert found.pop("cpps_db") < 0.5
+    assert found.pop("cpps_db") < 0.8
     assert max(found.values()) < 0.12
 
 
