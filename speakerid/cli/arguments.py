@@ -1,7 +1,8 @@
 """What the bank's commands have in common."""
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +13,20 @@ if TYPE_CHECKING:
 ANY_PATH = click.Path(path_type=Path, readable=False)
 
 bank_argument = click.argument("bank_path", metavar="BANK", type=ANY_PATH)
+
+
+def read_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    """The callback of `--set KEY=VALUE`. A value is JSON, Python's word for it, or plain text."""
+    settings = {}
+    for pair in pairs:
+        key, equals, value = map(str.strip, pair.partition("="))
+        if not equals:
+            raise click.BadParameter(f"expected KEY=VALUE, such as n_states=4; got {pair!r}")
+        try:
+            settings[key] = json.loads(value)
+        except ValueError:
+            settings[key] = {"true": True, "false": False, "none": None}.get(value.lower(), value)
+    return settings
 
 
 def open_bank(path: Path) -> "SpeakerBank":

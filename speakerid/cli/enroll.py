@@ -1,12 +1,11 @@
 """The `enroll` command."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from speakerid.cli.arguments import ANY_PATH, bank_argument
+from speakerid.cli.arguments import ANY_PATH, bank_argument, read_settings
 from speakerid.cli.output import ERROR, json_option, print_json, progress, safe
 from speakerid.errors import ManifestError
 from speakerid.names import clean_name
@@ -43,6 +42,7 @@ if TYPE_CHECKING:
     "settings",
     metavar="KEY=VALUE",
     multiple=True,
+    callback=read_settings,
     help="A setting of a new bank's recipe.",
 )
 @click.option(
@@ -58,7 +58,7 @@ def enroll(
     manifest: Path | None,
     existing: "Existing",
     recipe: str | None,
-    settings: tuple[str, ...],
+    settings: dict[str, Any],
     background: Path | None,
     as_json: bool,
 ) -> None:
@@ -73,9 +73,7 @@ def enroll(
         name = clean_name(name)
     else:
         raise click.UsageError("Give either a NAME and at least one FILE, or --manifest.")
-    tuned = (
-        make_recipe(recipe or DEFAULT_RECIPE, dict(map(_setting, settings))) if settings else None
-    )
+    tuned = make_recipe(recipe or DEFAULT_RECIPE, settings) if settings else None
     if not bank_path.exists():
         click.echo(f"Making a new bank, {safe(bank_path)}", err=True)
     with (
@@ -105,16 +103,6 @@ def _read_speakers(manifest: Path) -> dict[str, list[Path]]:
     if not speakers:
         raise ManifestError(f"{manifest}: no row has the role enroll")
     return speakers
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise click.BadParameter(f"expected KEY=VALUE; got {text!r}", param_hint="--set")
-    try:
-        return key, json.loads(value)
-    except ValueError:
-        return key, value
 
 
 def _print(enrolment: Enrolment, *, every_take: bool) -> None:
