@@ -20,7 +20,13 @@ from speakerid.store.blobs import DamagedError
 APPLICATION_ID = int.from_bytes(b"SpkB")
 FORMAT_VERSION = 1
 
-_PRAGMAS = ("secure_delete = ON", "synchronous = EXTRA", "fullfsync = ON", "trusted_schema = OFF")
+_PRAGMAS = (
+    "page_size = 4096",
+    "secure_delete = ON",
+    "synchronous = EXTRA",
+    "fullfsync = ON",
+    "trusted_schema = OFF",
+)
 _RETRY_SECONDS = 0.002
 _QUIET_WAIT_SECONDS = 10
 _CREATING = threading.Lock()
