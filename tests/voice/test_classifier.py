@@ -47,6 +47,14 @@ def test_each_system_takes_three_classes(system, three_kinds):
     assert model.score(vowels, labels) > (0.9 if system == "default" else 0.5)
 
 
+@pytest.mark.parametrize("system", QUICK_SYSTEMS)
+@pytest.mark.parametrize("first", [0, 10])
+@pytest.mark.filterwarnings("error")
+def test_each_system_trains_on_a_class_of_two(system, first, taught):
+    vowels, labels = (each[first:14] for each in taught)
+    assert np.isfinite(VoiceClassifier(system).fit(vowels, labels).predict_proba(vowels)).all()
+
+
 def test_classify_agrees_with_the_batch_methods(model, unheard):
     vowels, labels = unheard
     for vowel, label, chances in zip(vowels, labels, model.predict_proba(vowels), strict=True):
@@ -119,7 +127,6 @@ def test_a_model_cannot_learn_that_one_class_came_by_telephone():
         ({}, ["a", "a", "b", None], None, SettingsError, "none missing"),
         ({}, ["a", "a", np.nan, np.nan], None, SettingsError, "none missing"),
         ({"system": "svn"}, "aabb", None, SettingsError, "must be one of"),
-        ({"system": "neighbours"}, "aabb", None, ModelError, "too few recordings"),
         ({"inputs": "age"}, "aabb", None, SettingsError, "inputs must list"),
         ({"system": "svm", "inputs": ["age"]}, "aabb", None, SettingsError, "only the default"),
         ({"alpha": 0.2}, "aabb", None, SettingsError, "alpha"),

@@ -4,6 +4,7 @@ A saved model holds those means, the classes, the setting and the seed, and is f
 loads. That takes moments, runs no stored code, and does not depend on scikit-learn's internals.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,12 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from speakerid.errors import ModelError
 from speakerid.features.cepstra import cepstra
 from speakerid.features.spectra import Frames
 from speakerid.voice.calibration import Calibration
@@ -40,7 +41,13 @@ class Learner:
     ) -> None:
         self._saved = {"means": means, "targets": targets, "settings": np.array([setting, seed])}
         self._scaler = StandardScaler().fit(means)
-        self._estimator = system.build(setting, seed).fit(self._scaler.transform(means), targets)
+        self._estimator = system.build(setting, seed)
+        for name, value in self._estimator.get_params().items():
+            if name.endswith("n_neighbors"):
+                self._estimator.set_params(**{name: min(value, len(means))})
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Label .* is present in all training examples")
+            self._estimator.fit(self._scaler.transform(means), targets)
 
     def scores(self, cases: Cases) -> Scores:
         inputs = self._scaler.transform(_means(cases))
@@ -63,10 +70,7 @@ class LearnerSystem:
     """The one with the best balanced accuracy over four folds of the training set is kept."""
 
     def train(self, training: Training) -> tuple[Learner, Calibration]:
-        try:
-            trials = {s: held_out_scores(partial(self._fit, s), training) for s in self.settings}
-        except ValueError as error:
-            raise ModelError(f"there are too few recordings for this learner: {error}") from None
+        trials = {s: held_out_scores(partial(self._fit, s), training) for s in self.settings}
         balance = (
             training.weights / np.bincount(training.targets, training.weights)[training.targets]
         )
@@ -92,6 +96,11 @@ def _tree(depth: int, seed: int) -> DecisionTreeClassifier:
     return DecisionTreeClassifier(max_depth=depth, random_state=seed)
 
 
+def _bagging(bags: int, seed: int) -> ensemble.BaggingClassifier:
+    # A bare SVC fails on a bag that drew only one class, as bags do when the other is rare.
+    return ensemble.BaggingClassifier(OneVsRestClassifier(SVC()), bags, random_state=seed)
+
+
 def _vote(depth: int, seed: int) -> ensemble.VotingClassifier:
     voters = [("svm", SVC()), ("tree", _tree(depth, seed)), ("neighbours", KNeighborsClassifier())]
     return ensemble.VotingClassifier(voters)
@@ -108,9 +117,7 @@ LEARNERS = {
         lambda stumps, seed: ensemble.AdaBoostClassifier(n_estimators=stumps, random_state=seed),
         (5,),
     ),
-    "bagging": LearnerSystem(
-        lambda bags, seed: ensemble.BaggingClassifier(SVC(), bags, random_state=seed), (10,)
-    ),
+    "bagging": LearnerSystem(_bagging, (10,)),
     "boosting": LearnerSystem(
         lambda trees, seed: ensemble.GradientBoostingClassifier(
             n_estimators=trees, max_features="sqrt", random_state=seed
