@@ -1,4 +1,3 @@
-import kaldi_native_fbank as kaldi
 import numpy as np
 import pytest
 import scipy.fft
@@ -11,6 +10,7 @@ from speakerid.features.filterbanks import band_edges, filter_bank, log_energies
 from speakerid.features.pca import PCA
 from speakerid.features.spectra import fft_size, power_spectra, split_frames
 from speakerid.synthetic import Voice
+from tests.features.kaldi import kaldi_mfcc
 
 SPEECH = Voice.from_seed(3).say()[0]
 FRAMES = np.random.default_rng(0).normal(size=(200, 24)).astype(np.float32)
@@ -41,18 +41,8 @@ def test_too_few_samples_give_no_frames(size):
 
 @pytest.mark.parametrize(("length", "hop"), [(400, 160), (256, 128)])
 def test_mfccs_match_kaldi(length, hop):
-    options = kaldi.MfccOptions()
-    framing = options.frame_opts
-    framing.frame_length_ms, framing.frame_shift_ms = length / 16, hop / 16
-    framing.dither, framing.remove_dc_offset, framing.window_type = 0, False, "hamming"
-    options.mel_opts.num_bins, options.mel_opts.low_freq, options.use_energy = 24, 0, False
-    # Kaldi's own triangles are straight in mels. These, like ours, are straight in Hz.
-    options.mel_opts.is_librosa, options.mel_opts.use_slaney_mel_scale = True, False
-    options.mel_opts.norm = ""
-    online = kaldi.OnlineMfcc(options)
     samples = np.tile(SPEECH * 32768, 3)
-    online.accept_waveform(16000, samples)
-    expected = [online.get_frame(frame) for frame in range(online.num_frames_ready)]
+    expected = kaldi_mfcc(samples, length=length, hop=hop, lifter=22)
     found = mfcc(samples, length=length, hop=hop, n_cepstra=13, first=0, lifter=22)
     np.testing.assert_allclose(found, expected, atol=0.01)
 

@@ -18,8 +18,8 @@ Scores = NDArray[np.float64]
 
 _FULL_COHORT = 20
 """From this many speakers on, scores rest on the cohort alone."""
-_LEAST_FIT = 3.0  # nats a frame; nothing below it is accepted on the strength of own takes
-_TOLERANCE = 0.5  # nats a frame by which an accepted probe may fit worse than own takes
+_LEAST_FIT = 3.2  # nats a frame; nothing below it is accepted on the strength of own takes
+_TOLERANCE = 1.0  # nats a frame by which an accepted probe may fit worse than own takes
 _ACCEPTED = 2.33  # the standard normal's 99th percentile
 _LEAST_VARIANCE = 1e-6
 
