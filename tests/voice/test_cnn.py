@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import torch
 from speakerid.errors import MissingExtraError
 from speakerid.voice import VoiceClassifier, read_vowels
 from speakerid.voice.cases import Cases
+from speakerid.voice.model_file import write_model
 from speakerid.voice.systems import cnn
 from speakerid.voice.systems.classical import mfccs
 from speakerid.voice.verdict import alpha_vote
@@ -33,6 +35,35 @@ def test_it_survives_saving_and_leaves_the_global_seed_alone(ensemble, unheard, 
     loaded = VoiceClassifier.load(tmp_path / "model")
     assert torch.equal(state, torch.get_rng_state())
     np.testing.assert_allclose(*(m.predict_proba(unheard[0]) for m in (loaded, ensemble)), 1e-5)
+
+
+def test_the_layout_of_the_first_release_gives_the_same_answer(tmp_path):
+    """Five networks are too large to keep as a fixture, so these weights follow a formula."""
+    layers = {
+        "convolutions.0.0": (16, 1, 3, 3),
+        "convolutions.0.2": (16,),
+        "convolutions.1.0": (32, 16, 3, 3),
+        "convolutions.2.0": (64, 32, 3, 3),
+        "dense.1": (128, 576),
+        "dense.3": (64, 128),
+        "output": (1, 64),
+    }
+    arrays = {"mean": np.zeros(40), "spread": np.ones(40), "losses": np.ones((5, 1, 2))}
+    for index in range(5):
+        for name, shape in layers.items():
+            weights = np.sin(np.arange(np.prod(shape)) ** 2 + index).reshape(shape)
+            arrays[f"{index}.{name}.weight"] = 2 * weights / np.sqrt(weights[0].size)
+            arrays[f"{index}.{name}.bias"] = np.full(shape[0], 0.1)
+        arrays[f"{index}.convolutions.0.2.running_mean"] = np.ones(16)
+        arrays[f"{index}.convolutions.0.2.running_var"] = np.full(16, 900)
+        arrays[f"{index}.convolutions.0.2.num_batches_tracked"] = np.ones(())
+    arrays = {f"scorer.{name}": array.astype(np.float32) for name, array in arrays.items()}
+    arrays |= {"calibration.scales": np.ones(1), "calibration.biases": np.zeros(2)}
+    settings = {"system": "cnn", "inputs": [], "alpha": 0.5, "random_state": 0}
+    write_model(tmp_path / "model", settings | {"classes": ["a", "b"], "band": 7000}, arrays)
+    probe = Path(__file__).parent / "fixtures/synthetic-rough.flac"
+    score = VoiceClassifier.load(tmp_path / "model").decision_function([probe])[0]
+    assert score == pytest.approx(0.3907, abs=1e-3)
 
 
 def test_the_best_epoch_is_kept_and_training_stops():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from speakerid.errors import ModelError
+from speakerid.errors import ModelError, SettingsError
 from speakerid.executor import Executor
 from speakerid.experiments.voice.figures import auc, estimate, matched_pairs, summarise
 from speakerid.experiments.voice.gmm_tables import analyse_bands, gmm_tables
@@ -58,6 +58,8 @@ def evaluate(
     sheet = read_sheet(sheet_path)
     study = Study.of(sheet, positive=positive)
     splits = study.splits(split, repeats=repeats, seed=seed)
+    if sheet_path.resolve() == (out / "scores.csv").resolve():
+        raise SettingsError(f"{sheet_path} would be overwritten; choose another folder")
     out.mkdir(parents=True, exist_ok=True)
     executor = executor or Executor()
     vowels = read_vowels(sheet.paths, executor=executor, progress=progress)

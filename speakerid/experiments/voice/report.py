@@ -1,5 +1,6 @@
 """The HTML report of an evaluation, and its charts."""
 
+import math
 from functools import partial
 from pathlib import Path
 
@@ -23,17 +24,11 @@ def write_report(
 ) -> None:
     first, repeats = next(iter(trials.items()))
     draw = partial(chart, size=_SIZE)
-    entrants = list(trials)
-    # No chart has more curves than there are colours that can be told apart.
-    groups = np.array_split(np.arange(len(entrants)), -(-len(entrants) // len(COLOURS)))
     losses = [trial.losses for trial, *_ in trials.values() if trial.losses is not None]
     charts = {
         "roc": [
-            draw(
-                partial(_roc, study, {entrants[i]: trials[entrants[i]] for i in group}),
-                label="ROC curves",
-            )
-            for group in groups
+            draw(partial(_roc, study, {each: trials[each] for each in group}), label="ROC curves")
+            for group in _curve_groups(list(trials))
         ],
         "reliability": draw(partial(_reliability, study, repeats), label="Calibration"),
         "learning": draw(partial(_learning, result.learning_curve), label="AUC by training size"),
@@ -41,6 +36,15 @@ def write_report(
         "bands": chart(partial(_bands, result.bands), label="Fisher ratio by band", size=(8, 3)),
     }
     write_page(path, "voice/report.html", {"result": result, "first": first, "charts": charts})
+
+
+def _curve_groups(entrants: list[Entrant]) -> list[list[Entrant]]:
+    """The first system beside what age and sex score, then the rest, few enough to tell apart."""
+    first, *others = entrants
+    rest = [entrant for entrant in others if not entrant.inputs]
+    charts = math.ceil(len(rest) / len(COLOURS))
+    with_facts = [first, *(entrant for entrant in others if entrant.inputs)]
+    return [with_facts, *(rest[chart::charts] for chart in range(charts))]
 
 
 def _roc(study: Study, trials: dict[Entrant, list[Trial]], axes: Axes) -> None:

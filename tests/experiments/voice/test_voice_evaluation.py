@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from speakerid.errors import SettingsError
 from speakerid.executor import open_executor
 from speakerid.experiments.voice.evaluation import evaluate
 from speakerid.voice import VoiceClassifier
@@ -39,7 +40,7 @@ def test_the_whole_report(tmp_path, monkeypatch):
     assert "not a diagnosis" in page
     assert "=&lt;script&gt;" in page
     assert "<script" not in page
-    assert page.count("<svg") == 5
+    assert page.count("<svg") == 6
     with (tmp_path / "scores.csv").open(encoding="utf-8-sig") as file:
         assert {row["label"] for row in csv.DictReader(file)} == {
             "breathy",
@@ -65,6 +66,12 @@ def test_no_model_hears_its_test_rows_and_workers_change_nothing(tmp_path, monke
     assert evaluate(sheet, tmp_path, repeats=1).systems == parallel.systems
     assert np.unique(heard, return_counts=True)[1].tolist() == [4] * 10
     assert "The sheet has no ages" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_sheet_is_never_overwritten(tmp_path):
+    sheet = write_sheet(tmp_path, people=5).rename(tmp_path / "scores.csv")
+    with pytest.raises(SettingsError, match="overwritten"):
+        evaluate(sheet, tmp_path)
 
 
 def test_the_default_keeps_its_accuracy_on_clinic_vowels(data, tmp_path):
