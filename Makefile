@@ -14,13 +14,14 @@ demo: .venv/installed
 	@printf '\nTo put speakerid on your path first:  . $(BIN)/activate\n'
 
 test: .venv/installed-test
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: .venv/installed-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 # Resemblyzer asks for packages that no longer import; the bench extra has their successors.
 bench: .venv/installed-bench

@@ -23,6 +23,8 @@ from speakerid.store.spool import open_spool
 from speakerid.store.tables import Store
 from speakerid.synthetic import Voice
 
+pytestmark = pytest.mark.filterwarnings("ignore:Benchmark fixture was not used")
+
 SIZE = int(os.environ.get("BANK_SIZE", "10000"))
 PROBES = int(os.environ.get("BANK_PROBES", "500"))
 DISTINCT = min(SIZE, 10_000)

@@ -23,7 +23,7 @@ ADVISED_TAKES = 3
 MAX_TAKES = 1000
 
 _CLIPPED_SHARE = 0.01  # of the samples from the first word to the last
-_NOISY_SNR = 12.0  # dB
+_NOISY_SNR = 10.0  # dB
 
 Recordings = Recording | Iterable[Recording]
 
