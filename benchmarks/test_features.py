@@ -12,10 +12,9 @@ from tests.features.kaldi import kaldi_mfcc
 HAMMING = np.hamming(400)
 
 
-def with_librosa(samples):
-    # librosa centres a 400-sample window in its 512-sample frame, and works in decibels.
+def with_librosa(padded):
     decibels = librosa.feature.mfcc(
-        y=np.pad(samples, 56),
+        y=padded,
         sr=16000,
         n_mfcc=13,
         n_fft=512,
@@ -40,8 +39,9 @@ def with_python_speech_features(samples):
 def test_mfcc(race, seconds):
     noise = np.random.default_rng(0).normal(0, 0.05, 16000 * seconds)
     samples = scipy.signal.lfilter([1], [1, -0.8], noise).astype(np.float32)
+    padded = np.pad(samples, 56)  # librosa centres the 400-sample window in a 512-sample frame.
     peers = {
-        "librosa": lambda: with_librosa(samples),
+        "librosa": lambda: with_librosa(padded),
         "python_speech_features": lambda: with_python_speech_features(samples),
         "kaldi-native-fbank": lambda: kaldi_mfcc(samples),
     }

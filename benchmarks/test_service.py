@@ -75,7 +75,7 @@ def test_rate_of_identifications(race, bank_path):
                 return set(itertools.chain.from_iterable(answers))
 
         outcome = race(
-            f"{len(probes) * CLIENTS} identifications over HTTP, {SPEAKERS} speakers, {CLIENTS} clients",
+            f"{len(probes) * CLIENTS} identifications over HTTP among {SPEAKERS} speakers",
             over_http,
             {"in process": lambda: [bank.identify(probe) for probe in probes * CLIENTS]},
             targets={"in process": 0.5},

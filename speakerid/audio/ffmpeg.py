@@ -25,7 +25,7 @@ _AMR_PAUSE_BYTES = 6
 
 
 def read_whole(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
-    """Return the first audio track, (frames, channels), and its rate in Hz."""
+    """Return the first audio track, (channels, frames), and its rate in Hz."""
     try:
         container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
     except (av.FFmpegError, OSError):
@@ -46,7 +46,7 @@ def read_whole(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
             f"the file is truncated: it holds {found:.2f} s of {stated:.2f} s; "
             "copy or export it again"
         )
-    return samples, rate
+    return samples.T, rate
 
 
 def _packets(container: av.container.InputContainer, stream: av.AudioStream) -> deque[Any]:

@@ -41,6 +41,7 @@ def load_audio(recording: Recording, *, rate: int | None = 16000) -> Audio:
     except OSError as error:
         raise AudioError(f"{name}: it cannot be read ({error.strerror or error})") from None
 
+    channels = np.ascontiguousarray(channels)
     peak = max(float(channels.max()), -float(channels.min()))
     if not np.isfinite(peak):
         raise AudioError(f"{name}: it has samples that are NaN or infinite")
@@ -61,20 +62,19 @@ def _clipped_share(channels: NDArray[np.float32], *, rail: float) -> float:
     if rail < _QUIETEST_RAIL:
         return 0.0
     near = 0.995 * rail
-    counts = (np.count_nonzero(c >= near) + np.count_nonzero(c <= -near) for c in channels.T)
-    return float(max(counts) / len(channels))
+    counts = (np.count_nonzero(c >= near) + np.count_nonzero(c <= -near) for c in channels)
+    return float(max(counts) / channels.shape[1])
 
 
 def _mix(channels: NDArray[np.float32]) -> NDArray[np.float32]:
     """Remove DC, and average the live channels, each turned into phase with the loudest."""
-    for channel in channels.T:
-        channel -= np.float32(channel.mean(dtype=np.float64))
-    if channels.shape[1] == 1:
-        return channels[:, 0]
-    products = channels.T @ channels
-    powers = products.diagonal()
+    channels -= channels.mean(axis=1, keepdims=True)
+    if len(channels) == 1:
+        return channels[0]
+    powers = np.vecdot(channels, channels)
     loudest = powers.argmax()
+    signs = np.where(np.vecdot(channels, channels[loudest]) < 0, -1, 1)
+    weights = signs * (powers >= _DEAD_CHANNEL * powers[loudest])
     # Which of two equal channels is louder is chance, so the first live one keeps its polarity.
-    weights = np.where(products[loudest] < 0, -1, 1) * (powers >= _DEAD_CHANNEL * powers[loudest])
     live = weights[weights != 0]
-    return channels @ (weights * live[0] / len(live)).astype(np.float32)
+    return (weights * live[0] / len(live)).astype(np.float32) @ channels

@@ -17,7 +17,7 @@ Recording: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | tuple[ArrayLi
 """A path, a file's bytes, a binary file object, or `(samples, rate)`."""
 
 Channels: TypeAlias = tuple[NDArray[np.float32], int]
-"""Samples as (frames, channels), and their rate in Hz."""
+"""Samples as (channels, frames), and their rate in Hz."""
 
 
 def recording_name(recording: Recording) -> str:
@@ -97,7 +97,7 @@ def _from_array(samples: ArrayLike, rate: Any) -> Channels:
     rate = round(float(rate))
     check_size(frames=len(array), rate=rate, channels=array.shape[1])
     with np.errstate(over="ignore"):
-        channels = array.astype(np.float32, "C")
+        channels = array.T.astype(np.float32, "C")
     if array.dtype.kind != "f":
         _scale_integers(channels, array.dtype)
     return channels, rate

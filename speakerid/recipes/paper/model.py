@@ -60,7 +60,7 @@ class Training:
 
 
 def population_axes(takes: Sequence[Frames]) -> dict[str, NDArray[np.float32]]:
-    """Return PCA's `axes`, and the `least` variance that new frames can be expected to have on each.
+    """Return PCA's `axes`, and the `least` variance to expect of new frames on each.
 
     In few frames, some directions look far narrower than they are.
     """
