@@ -1,0 +1,110 @@
+"""`speakerid experiment`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+from msgspec.structs import replace
+
+from speakerid.cli.arguments import read_settings
+from speakerid.cli.figures import print_figures
+from speakerid.cli.output import json_option, print_json, progress, safe
+from speakerid.cli.workers import worker_options
+from speakerid.executor import open_executor
+from speakerid.experiments.catalogue import PROTOCOLS, SPECS
+from speakerid.experiments.corpora import prepare_corpus
+from speakerid.experiments.experiment import run_experiment
+from speakerid.experiments.spec import EXTRAS, Extra, load_spec
+from speakerid.manifest import read_manifest
+from speakerid.recipes import RECIPES
+
+
+def _extras(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> tuple[Extra, ...] | None:
+    if text is None:
+        return None
+    choice = click.Choice([*EXTRAS, "all", "none"])
+    names = {choice.convert(name.strip(), option, context) for name in text.split(",")}
+    return tuple(extra for extra in EXTRAS if names & {extra, "all"})
+
+
+@click.command()
+@click.argument("manifest", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the report, the JSON result and the scores.",
+)
+@click.option(
+    "--spec",
+    "spec_name",
+    default="default",
+    metavar="NAME|FILE",
+    help=f"The systems to compare: {', '.join(SPECS)} or a TOML file.",
+)
+@click.option(
+    "--protocol",
+    type=click.Choice(list(PROTOCOLS)),
+    help="Take this protocol's recordings from MANIFEST, the folder of a downloaded corpus.",
+)
+@click.option("--recipe", type=click.Choice(list(RECIPES)), help="Use this recipe in every system.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=read_settings,
+    help="Change a setting in every system. May be repeated.",
+)
+@click.option(
+    "--background",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Use this background model in every system.",
+)
+@click.option(
+    "--extras",
+    metavar="LIST",
+    callback=_extras,
+    help=f"The slower runs to add: all, none, or some of {','.join(EXTRAS)}.  "
+    "[default: as the spec says; all without one]",
+)
+@click.option("--draws", type=click.IntRange(1, 100_000), help="Random banks of each small size.")
+@worker_options
+@json_option
+def experiment(
+    manifest: Path,
+    out: Path,
+    spec_name: str,
+    protocol: str | None,
+    recipe: str | None,
+    settings: dict[str, Any],
+    background: Path | None,
+    extras: tuple[Extra, ...] | None,
+    draws: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Measure accuracy and decisions on a corpus, and write a report.
+
+    MANIFEST is a table with the columns path, speaker and either role or session, or a folder
+    that holds a folder for each speaker.
+    """
+    spec = load_spec(spec_name).with_recipe(recipe, settings, background)
+    spec = replace(
+        spec, extras=spec.extras if extras is None else extras, draws=draws or spec.draws
+    )
+    source = protocol or str(manifest)
+    if protocol:
+        manifest = prepare_corpus(protocol, manifest, out / "corpus")
+    rows = read_manifest(manifest)
+    with open_executor(jobs, scheduler) as executor, progress() as report:
+        result = run_experiment(rows, spec, out, source=source, executor=executor, progress=report)
+    if as_json:
+        print_json(msgspec.to_builtins(result))
+    else:
+        print_figures(result)
+    click.echo(f"The report is {safe(out / 'report.html')}", err=True)

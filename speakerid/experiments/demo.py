@@ -1,0 +1,89 @@
+"""The paper's protocol on synthetic voices: five takes in each of three weeks. Week 1 enrols."""
+
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import soundfile
+
+from speakerid.bank.changes import Progress
+from speakerid.executor import Executor
+from speakerid.experiments.experiment import run_experiment
+from speakerid.experiments.results import Result
+from speakerid.experiments.spec import Spec, System
+from speakerid.manifest import Row
+from speakerid.synthetic import OTHER_PHRASE, PASS_PHRASE, Voice
+
+WEEKS = 3
+TAKES = 5
+NOTICE = "The voices are synthetic. These figures say nothing about accuracy on real speech."
+
+
+@dataclass(frozen=True)
+class Demo:
+    """What the demo leaves behind."""
+
+    result: Result
+    bank: Path
+    speaker: str
+    """One of the enrolled voices, who speaks in `probe` and `wrong_phrase`."""
+    probe: Path
+    wrong_phrase: Path
+    newcomer: list[Path]
+    """Takes of a voice that is not enrolled."""
+
+
+def run_demo(out: Path, *, speakers: int, executor: Executor, progress: Progress) -> Demo:
+    """Run the experiment, and leave its report, its bank and some recordings in `out`."""
+    out.mkdir(parents=True, exist_ok=True)
+    spec = Spec(
+        title=f"{speakers} synthetic voices say “{PASS_PHRASE}”",
+        notice=NOTICE,
+        systems=(System(),),
+    )
+    # Somebody may have enrolled real people into the bank of an earlier demo.
+    names = ("voices.db" if number == 1 else f"voices-{number}.db" for number in count(1))
+    bank = next(out / name for name in names if not (out / name).exists())
+    with tempfile.TemporaryDirectory(prefix="synthetic-", dir=out.absolute()) as scratch:
+        corpus, rows = Path(scratch), []
+        for done, own in enumerate(executor.map(partial(_record, corpus), range(speakers)), 1):
+            rows += own
+            progress("Synthesising voices", done, speakers)
+        result = run_experiment(
+            rows,
+            spec,
+            out,
+            source="speakerid demo",
+            executor=executor,
+            progress=progress,
+            keep_bank=bank,
+        )
+
+    known, unknown = Voice.from_seed(0), Voice.from_seed(speakers)
+    name = _name(0)
+    takes = {
+        out / f"{name}.wav": known.say(week=1, take=TAKES),
+        out / f"{name}-other-words.wav": known.say(OTHER_PHRASE, week=1),
+        **{out / f"newcomer-{take}.wav": unknown.say(take=take) for take in range(1, 5)},
+    }
+    for path, (samples, rate) in takes.items():
+        soundfile.write(path, samples, rate)
+    probe, wrong_phrase, *newcomer = takes
+    return Demo(result, bank, name, probe, wrong_phrase, newcomer)
+
+
+def _record(folder: Path, seed: int) -> list[Row]:
+    """Write all of one voice's takes, and return their rows."""
+    voice, rows = Voice.from_seed(seed), []
+    for week in range(WEEKS):
+        for take in range(TAKES):
+            file = folder / f"{_name(seed)}-week{week + 1}-take{take + 1}.wav"
+            soundfile.write(file, *voice.say(take=take, week=week))
+            rows.append(Row(file, _name(seed), session=f"week {week + 1}"))
+    return rows
+
+
+def _name(seed: int) -> str:
+    return f"voice{seed + 1:03d}"

@@ -1,0 +1,142 @@
+"""From a bank's answers to the figures that are reported."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from speakerid.experiments import metrics
+from speakerid.experiments.metrics import Estimate, Statistic
+from speakerid.experiments.trials import NOBODY, Trials
+
+CONFUSIONS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Shares from 0 to 1, with decisions at the default thresholds. None where no trial applies."""
+
+    identification_error: Estimate | None
+    eer: Estimate | None
+    true_speakers_accepted: Estimate | None
+    impostors_accepted: Estimate | None
+    """Of test rows, each claiming to be every other speaker."""
+    strangers_accepted: Estimate | None
+    """Of stranger rows, each claiming to be every speaker."""
+    wrong_phrases_accepted: Estimate | None
+    correctly_named: Estimate | None
+    wrongly_named: Estimate | None
+    strangers_named: Estimate | None
+    unscored: int
+    """Probes with no candidates."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One run minus another, on the same test rows."""
+
+    first: str
+    second: str
+    identification_error: Estimate
+    eer: Estimate | None
+    published_error: float | None = None
+    """The difference in identification error that a paper reports."""
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A speaker whose test rows had somebody else as the best candidate."""
+
+    speaker: str
+    tests: int
+    errors: int
+    mistaken_for: dict[str, int]
+
+
+def measure(trials: Trials) -> Figures:
+    """Return the figures of one bank."""
+    tests, strangers, wrong = map(trials.of_role, ("test", "stranger", "wrong_phrase"))
+    size = trials.scores.shape[1]
+    false_claims = tests.verified.sum(axis=1) - _own_claim(tests)
+    named = tests.named != NOBODY
+    return Figures(
+        identification_error=_rate(tests.best != tests.own, tests.speaker) if size > 1 else None,
+        eer=metrics.by_person(_eer(tests), tests.speaker) if size > 1 else None,
+        true_speakers_accepted=_rate(_own_claim(tests), tests.speaker),
+        impostors_accepted=_rate(false_claims, tests.speaker, size - 1),
+        strangers_accepted=_rate(strangers.verified.sum(axis=1), strangers.speaker, size),
+        wrong_phrases_accepted=_rate(_own_claim(wrong), wrong.speaker),
+        correctly_named=_rate(tests.named == tests.own, tests.speaker),
+        wrongly_named=_rate(named & (tests.named != tests.own), tests.speaker),
+        strangers_named=_rate(strangers.named != NOBODY, strangers.speaker),
+        unscored=int(np.sum(trials.best == NOBODY)),
+    )
+
+
+def measure_small_banks(banks: Sequence[Trials]) -> Figures:
+    """Return the pooled figures of many banks of one size, whose impostors are all outsiders.
+
+    How often outsiders get in depends most on who is enrolled, so those intervals resample banks.
+    """
+    pooled = Trials.join(banks)
+    members = ["\n".join(sorted(set(bank.speaker[bank.own != NOBODY]))) for bank in banks]
+    bank = np.repeat(np.array(members, object), [len(bank.own) for bank in banks])
+    unit = np.where(pooled.own == NOBODY, bank, pooled.speaker)
+    figures = measure(dataclasses.replace(pooled, speaker=unit))
+    return dataclasses.replace(
+        figures, impostors_accepted=figures.strangers_accepted, strangers_accepted=None
+    )
+
+
+def compare(
+    first: Sequence[Trials], second: Sequence[Trials], names: tuple[str, str]
+) -> Difference:
+    """Return the mean over the `first` runs minus the mean over the `second`."""
+    sides = [[run.of_role("test") for run in side] for side in (first, second)]
+    people, size = sides[0][0].speaker, first[0].scores.shape[1]
+    errors = [_mean([metrics.mean_of(run.best != run.own) for run in side]) for side in sides]
+    eers = [_mean([_eer(run) for run in side]) for side in sides]
+    return Difference(
+        *names,
+        metrics.paired_difference(errors[0], errors[1], people),
+        metrics.paired_difference(eers[0], eers[1], people) if size > 1 else None,
+    )
+
+
+def most_confused(trials: Trials, speakers: Sequence[str]) -> list[Confusion]:
+    """Return the speakers who were most often taken for someone else."""
+    tests = trials.of_role("test")
+    best = tests.best
+    wrong = (best != tests.own) & (best != NOBODY)
+    confusions = []
+    for speaker, errors in Counter(tests.speaker[wrong]).most_common(CONFUSIONS_SHOWN):
+        own = tests.speaker == speaker
+        others = Counter(speakers[column] for column in best[own & wrong])
+        confusions.append(Confusion(speaker, int(own.sum()), errors, dict(others.most_common())))
+    return confusions
+
+
+def det_points(trials: Trials) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the DET curve of the test rows against every speaker."""
+    tests = trials.of_role("test")
+    is_target = tests.own[:, None] == np.arange(tests.scores.shape[1])
+    return metrics.det_curve(tests.scores.ravel(), is_target.ravel())
+
+
+def _own_claim(trials: Trials) -> NDArray[np.bool_]:
+    return trials.verified[np.arange(len(trials.own)), trials.own]
+
+
+def _eer(tests: Trials) -> Statistic:
+    return metrics.pooled_equal_error_rate(tests.scores, tests.own)
+
+
+def _mean(statistics: Sequence[Statistic]) -> Statistic:
+    return lambda weights: sum(statistic(weights) for statistic in statistics) / len(statistics)
+
+
+def _rate(events: NDArray[np.generic], people: ArrayLike, claims: int = 1) -> Estimate | None:
+    return metrics.proportion(events, people, claims) if events.size and claims else None

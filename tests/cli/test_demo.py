@@ -1,0 +1,29 @@
+import json
+import shlex
+
+from click.testing import CliRunner
+
+from speakerid import SpeakerBank
+from speakerid.cli import main
+
+
+def test_the_demos_advice_works_and_a_second_demo_keeps_the_first_bank(tmp_path):
+    out, runner = tmp_path / "my demo", CliRunner()
+    demo = runner.invoke(main, ["demo", "--speakers", "8", "--out", str(out)])
+    assert demo.exit_code == 0
+    assert "synthetic" in demo.stdout
+    assert "synthetic" in (out / "report.html").read_text("utf-8")
+    result = json.loads((out / "result.json").read_bytes())
+    assert result["recordings"] == {"enroll": 8 * 5, "test": 8 * 10}
+
+    advice = [shlex.split(line) for line in demo.stdout.splitlines() if "voices.db" in line]
+    known, wrong_words, stranger, enrol, newcomer = (
+        runner.invoke(main, command[1:]) for command in [*advice, advice[-2]]
+    )
+    assert [x.exit_code for x in (known, wrong_words, stranger, enrol, newcomer)] == [0, 1, 1, 0, 0]
+    assert "wrong phrase" in wrong_words.stdout
+
+    again = runner.invoke(main, ["demo", "--speakers", "2", "--out", str(out)])
+    assert "voices-2.db" in again.stdout
+    with SpeakerBank(out / "voices.db", create=False) as bank:
+        assert "newcomer" in bank
