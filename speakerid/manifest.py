@@ -50,6 +50,7 @@ def read_manifest(path: str | os.PathLike[str]) -> list[Row]:
         return _read_folders(Path(path))
     records = read_table(path, required=("path", "speaker"), optional=("role", "session", "phrase"))
     check_identifiers(path, records, "speaker")
+    check_identifiers(path, records, "session")
     has_roles = any(record.cells.get("role") for record in records)
     roles = [_role(path, record) if has_roles else None for record in records]
     return [

@@ -92,7 +92,14 @@ def test_a_missing_or_huge_file_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("007", "7"), ("7", "7.0"), ("Ana", "ana"), ("A Lee", "A  Lee"), ("1", "1.23457E+11")],
+    [
+        ("007", "7"),
+        ("7", "7.0"),
+        ("7", "\uff17"),
+        ("Ana", "ana"),
+        ("A Lee", "A  Lee"),
+        ("1", "1.23457E+11"),
+    ],
 )
 def test_ids_that_a_spreadsheet_or_a_typist_may_have_changed_are_refused(table, one, other):
     records = read(table, f"path,speaker\na,{one}\nb,{one}\nc,{other}\n")

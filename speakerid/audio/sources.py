@@ -22,8 +22,9 @@ Channels: TypeAlias = tuple[NDArray[np.float32], int]
 
 def recording_name(recording: Recording) -> str:
     """Return what messages call a recording."""
-    name = os.fspath(recording) if isinstance(recording, os.PathLike) else recording
-    name = name if isinstance(name, str) else getattr(recording, "name", None)
+    if isinstance(recording, str | os.PathLike):
+        return os.fsdecode(recording) or "recording"
+    name = getattr(recording, "name", None)
     return name if isinstance(name, str) and name else "recording"
 
 

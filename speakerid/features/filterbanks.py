@@ -1,7 +1,6 @@
 """Triangular filter banks, and the log energies under them."""
 
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,19 +8,20 @@ from numpy.typing import NDArray
 from speakerid.errors import SettingsError
 from speakerid.features.spectra import Frames
 
-Scale = Literal["mel", "linear"]
-
+MEL_KNEE = 700.0
+"""Hz. The mel scale is log(1 + f / 700); a higher knee spaces filters more evenly."""
 ENERGY_FLOOR = 1e-10
 """Keeps the log of digital silence finite. It lies below the noise of 16-bit samples."""
 
 
 def band_edges(
-    n_filters: int, *, low: float, high: float, scale: Scale = "mel"
+    n_filters: int, *, low: float, high: float, knee: float = MEL_KNEE
 ) -> NDArray[np.float64]:
-    """Return n_filters + 2 frequencies in Hz: filter i starts at i, peaks at i + 1, ends at i + 2."""
-    if scale == "linear":
-        return np.linspace(low, high, n_filters + 2)
-    return np.geomspace(700 + low, 700 + high, n_filters + 2) - 700
+    """Return n_filters + 2 values in Hz. Filter i starts at i, peaks at i + 1 and ends at i + 2.
+
+    They are evenly spaced well below `knee` Hz, and logarithmically above it.
+    """
+    return np.geomspace(knee + low, knee + high, n_filters + 2) - knee
 
 
 @lru_cache(maxsize=128)
@@ -32,7 +32,7 @@ def filter_bank(
     rate: int = 16000,
     low: float = 0.0,
     high: float | None = None,
-    scale: Scale = "mel",
+    knee: float = MEL_KNEE,
 ) -> NDArray[np.float32]:
     """Return read-only weights, (n_fft // 2 + 1, n_filters), of triangles that peak at 1.
 
@@ -41,7 +41,7 @@ def filter_bank(
     high = rate / 2 if high is None else high
     if not 0 <= low < high <= rate / 2:
         raise SettingsError(f"a band must lie within 0 to {rate / 2:g} Hz; got {low:g} to {high:g}")
-    edges = band_edges(n_filters, low=low, high=high, scale=scale)
+    edges = band_edges(n_filters, low=low, high=high, knee=knee)
     bins = np.fft.rfftfreq(n_fft, 1 / rate)[:, None]
     rising = (bins - edges[:-2]) / (edges[1:-1] - edges[:-2])
     falling = (edges[2:] - bins) / (edges[2:] - edges[1:-1])

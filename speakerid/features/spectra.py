@@ -17,13 +17,6 @@ def fft_size(length: int) -> int:
     return 1 << (length - 1).bit_length()
 
 
-def split_frames(samples: NDArray[np.float32], *, length: int = 400, hop: int = 160) -> Frames:
-    """Return a read-only view, (frames, length), of every whole frame; there may be none."""
-    if len(samples) < length:
-        return np.empty((0, length), samples.dtype)
-    return np.lib.stride_tricks.sliding_window_view(samples, length)[::hop]
-
-
 def count_frames(n_samples: int, *, length: int, hop: int) -> int:
     """Return how many whole frames there are."""
     if length < 3 or hop < 1:

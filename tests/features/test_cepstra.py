@@ -8,7 +8,7 @@ from speakerid.errors import SettingsError
 from speakerid.features.cepstra import cepstra, deltas, mfcc, subtract_mean
 from speakerid.features.filterbanks import band_edges, filter_bank, log_energies
 from speakerid.features.pca import PCA
-from speakerid.features.spectra import fft_size, power_spectra, split_frames
+from speakerid.features.spectra import fft_size, power_spectra
 from speakerid.synthetic import Voice
 from tests.features.kaldi import kaldi_mfcc
 
@@ -22,7 +22,7 @@ def test_power_spectra_match_numpy(length, count):
     rng = np.random.default_rng([length, count])
     hop = int(rng.integers(1, 2 * length))
     samples = rng.normal(size=length + (count - 1) * hop + rng.integers(hop))
-    frames = split_frames(samples, length=length, hop=hop)
+    frames = np.lib.stride_tricks.sliding_window_view(samples, length)[::hop]
     emphasised = frames - 0.97 * np.c_[frames[:, :1], frames[:, :-1]]
     expected = np.abs(np.fft.rfft(emphasised * np.hamming(length), fft_size(length))) ** 2
     power = power_spectra(samples, length=length, hop=hop)
@@ -47,14 +47,14 @@ def test_mfccs_match_kaldi(length, hop):
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
-@pytest.mark.parametrize("scale", ["mel", "linear"])
-def test_filters_stay_in_their_band_and_sum_to_one_between_peaks(scale):
-    weights = filter_bank(20, low=300, high=3400, scale=scale).sum(axis=1)
-    edges = band_edges(20, low=300, high=3400, scale=scale)
+@pytest.mark.parametrize("knee", [700, 1400, 1e6])
+def test_filters_stay_in_their_band_and_sum_to_one_between_peaks(knee):
+    weights = filter_bank(20, low=300, high=3400, knee=knee).sum(axis=1)
+    edges = band_edges(20, low=300, high=3400, knee=knee)
     hz = np.fft.rfftfreq(512, 1 / 16000)
     assert not weights[(hz <= 300) | (hz >= 3400)].any()
     np.testing.assert_allclose(weights[(hz >= edges[1]) & (hz <= edges[-2])], 1, atol=1e-6)
-    steps = np.diff(edges if scale == "linear" else 1127 * np.log1p(edges / 700))
+    steps = np.diff(np.log1p(edges / knee))
     np.testing.assert_allclose(steps, steps[0])
 
 

@@ -12,7 +12,7 @@ from speakerid.errors import SettingsError
 from speakerid.features.pca import PCA
 from speakerid.features.spectra import Frames
 from speakerid.recipes.base import Arrays, Takes, Voiceprint
-from speakerid.recipes.paper.scoring import PaperGallery, make_key, speaker_fit
+from speakerid.recipes.paper.scoring import PaperGallery, speaker_fit
 
 _FOLDS = 5
 _ODD_GAP = 8.0  # nats a frame below the speaker's usual take
@@ -83,11 +83,8 @@ class PaperModel:
         band = max(set(bands), key=lambda band: (bands.count(band), band))
         frames = [take["frames"] for take in takes if take["band"] == band]
         detail = self._train(frames)
-        if len(frames) > 1:
-            usual_fit = float(np.median(self._held_out_fits(frames)))
-        else:
-            usual_fit = self._fit(detail, frames[0])
-        return Voiceprint(make_key(band=band, takes=len(frames), usual_fit=usual_fit), detail)
+        fits = self._held_out_fits(frames) if frames[1:] else [self._fit(detail, frames[0])]
+        return Voiceprint(np.array([band], np.uint64), {**detail, "own_fits": np.array(fits)})
 
     def odd_takes(self, takes: Takes) -> list[bool]:
         """Name takes of another band than most, or that the others explain far worse than usual."""
@@ -98,7 +95,7 @@ class PaperModel:
             odd |= fits < np.median(fits) - _ODD_GAP
         return odd.tolist()
 
-    def gallery(self, keys: NDArray[np.float32], detail: Callable[[int], Arrays]) -> PaperGallery:
+    def gallery(self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays]) -> PaperGallery:
         return PaperGallery(keys, detail, self._shared_axes)
 
     @property

@@ -24,11 +24,6 @@ _ACCEPTED = 2.33  # the standard normal's 99th percentile
 _LEAST_VARIANCE = 1e-6
 
 
-def make_key(*, band: int, takes: int, usual_fit: float) -> NDArray[np.float32]:
-    """Return what a gallery needs to know of a speaker besides their HMM."""
-    return np.array([band, takes, usual_fit], np.float32)
-
-
 def speaker_fit(detail: Arrays, frames: Frames, shared_axes: Frames | None) -> float:
     """Return the fit of one recording to one speaker."""
     return float(_Speakers([detail], shared_axes).fits(frames)[0])
@@ -38,12 +33,12 @@ class PaperGallery:
     """Scores a probe against everyone who enrolled in its band."""
 
     def __init__(
-        self, keys: NDArray[np.float32], detail: Callable[[int], Arrays], shared_axes: Frames | None
+        self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays], shared_axes: Frames | None
     ) -> None:
-        self._bands, self._takes, self._usual_fits = keys.T
+        self._bands = keys[:, 0]
         self._detail, self._shared_axes = detail, shared_axes
         # Filled on first use. Threads that race here only repeat the work.
-        self._speakers: dict[int, _Speakers] = {}
+        self._speakers: dict[int, tuple[_Speakers, float]] = {}
 
     def compare(self, probe: Arrays, *, top: int, claimed: int | None = None) -> Evidence:
         band = int(probe["band"])
@@ -52,12 +47,15 @@ class PaperGallery:
             return Evidence(rows, np.zeros(0))
         if band not in self._speakers:
             details = [self._detail(row) for row in rows.tolist()]
-            self._speakers[band] = _Speakers(details, self._shared_axes)
-        fits = self._speakers[band].fits(probe["frames"])
-        # A speaker with one take has only the flattering fit of that take to its own model.
-        held_out = rows[self._takes[rows] > 1]
-        usual_fit = self._usual_fits[held_out if len(held_out) else rows].mean()
-        return Evidence(rows, normalise(fits, usual_fit=float(usual_fit)))
+            self._speakers[band] = _Speakers(details, self._shared_axes), _usual_fit(details)
+        speakers, usual_fit = self._speakers[band]
+        return Evidence(rows, normalise(speakers.fits(probe["frames"]), usual_fit=usual_fit))
+
+
+def _usual_fit(details: Sequence[Arrays]) -> float:
+    # A speaker with one take has only the flattering fit of that take to its own model.
+    telling = [detail for detail in details if len(detail["own_fits"]) > 1] or details
+    return float(np.mean([np.median(detail["own_fits"]) for detail in telling]))
 
 
 def normalise(fits: Scores, *, usual_fit: float) -> Scores:
