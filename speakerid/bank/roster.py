@@ -12,7 +12,7 @@ from speakerid.recipes.base import Arrays, Gallery, Model, Recipe
 from speakerid.store.blobs import DamagedError, unpack
 from speakerid.store.tables import GARBLED, Store
 
-KEY_TYPE = np.dtype("<f4")
+KEY_TYPE = np.dtype("<u8")
 _CACHED_DETAILS = 1024
 
 
@@ -81,7 +81,7 @@ class _Keys:
     fit: int
     ids: list[int]
     names: list[str]
-    buffer: NDArray[np.float32]
+    buffer: NDArray[np.uint64]
     """The keys, then spare rows, which a successor may fill without disturbing this one."""
     read_detail: Callable[[int, str], Arrays]
 
@@ -95,10 +95,10 @@ class _Keys:
                     raise StaleError
                 return unpack(detail)
 
-        return cls(fit, [], [], np.empty((0, 0), np.float32), read_detail)
+        return cls(fit, [], [], np.empty((0, 0), np.uint64), read_detail)
 
     @property
-    def matrix(self) -> NDArray[np.float32]:
+    def matrix(self) -> NDArray[np.uint64]:
         return self.buffer[: len(self.ids)]
 
     def detail(self, row: int) -> Arrays:
@@ -124,8 +124,8 @@ class _Keys:
         return _Keys(self.fit, ids, names, buffer, self.read_detail)
 
 
-def _with_room(full: NDArray[np.float32], rows: int, width: int) -> NDArray[np.float32]:
-    buffer = np.empty((rows + rows // 4 + 1, width), np.float32)
+def _with_room(full: NDArray[np.uint64], rows: int, width: int) -> NDArray[np.float32]:
+    buffer = np.empty((rows + rows // 4 + 1, width), np.uint64)
     if len(full):
         buffer[: len(full)] = full
     return buffer

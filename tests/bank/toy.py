@@ -75,14 +75,14 @@ class ToyModel:
 
     def voiceprint(self, takes):
         key = np.mean([one["spectrum"] for one in takes], axis=0) - self.centre
-        return Voiceprint(key, {**takes[0], "centre": self.centre})
+        return Voiceprint(key.view(np.uint64), {**takes[0], "centre": self.centre})
 
     def odd_takes(self, takes):
         spectra = np.array([one["spectrum"] for one in takes])
         return (2 * (spectra @ spectra.T > 0.9).sum(axis=1) <= len(takes)).tolist()
 
     def gallery(self, keys, detail):
-        return ToyGallery(self.centre, keys, detail)
+        return ToyGallery(self.centre, keys.view(np.float32), detail)
 
 
 @dataclass(frozen=True)
