@@ -124,7 +124,7 @@ class _Keys:
         return _Keys(self.fit, ids, names, buffer, self.read_detail)
 
 
-def _with_room(full: NDArray[np.uint64], rows: int, width: int) -> NDArray[np.float32]:
+def _with_room(full: NDArray[np.uint64], rows: int, width: int) -> NDArray[np.uint64]:
     buffer = np.empty((rows + rows // 4 + 1, width), np.uint64)
     if len(full):
         buffer[: len(full)] = full
