@@ -79,7 +79,7 @@ def check_identifiers(path: str | os.PathLike[str], records: Iterable[Record], c
                 f"{path}: line {line}: the {column} {text!r} was rounded by a spreadsheet; "
                 "format the column as text and enter the ids again"
             )
-        words = unicodedata.normalize("NFKC", text).casefold().split()
+        words = unicodedata.normalize("NFKC", text).casefold().rstrip(".").split()
         plain = re.sub(r"\A0*([1-9]\d*|0)([.,]0+)?\Z", r"\1", " ".join(words))
         other = spellings.setdefault(plain, text)
         if other != text:

@@ -97,6 +97,7 @@ def test_a_missing_or_huge_file_is_refused_unread(tmp_path):
         ("7", "7.0"),
         ("7", "\uff17"),
         ("Ana", "ana"),
+        ("Ana", "Ana."),
         ("A Lee", "A  Lee"),
         ("1", "1.23457E+11"),
     ],

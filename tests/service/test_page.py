@@ -22,6 +22,11 @@ DROP = """(card, [name, bytes]) => {
     dataTransfer.items.add(new File([Uint8Array.from(bytes)], name));
     card.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
 }"""
+WATCH_METER = """meter => {
+    window.loudest = meter.value;
+    const note = () => (loudest = Math.max(loudest, meter.value));
+    new MutationObserver(note).observe(meter, {attributes: true});
+}"""
 
 
 class Session:
@@ -59,7 +64,7 @@ def open_page(bank_path, microphone):
 
 @pytest.fixture
 def session(tmp_path):
-    with SpeakerBank(tmp_path / "bank.db") as bank:
+    with SpeakerBank(tmp_path / "bank.db", recipe="paper") as bank:
         bank.enroll_many({f"Voice {v}": [wav(v, take) for take in range(3)] for v in (1, 2)})
     with open_page(tmp_path / "bank.db", tmp_path / "microphone.wav") as session:
         yield session
@@ -71,12 +76,13 @@ def test_record_enrol_and_identify_by_keyboard(session):
     expect(page.locator("#speakers li")).to_have_count(2)
     assert "token" not in page.url
 
+    page.locator("#enrol meter").evaluate(WATCH_METER)
     keys.press("Tab")
     for take in range(2):
         session.say_next(0, take)
         keys.press("Enter")
-        page.wait_for_function("() => document.querySelector('meter').value > -30")
         expect(page.locator("#takes .badge").nth(take)).not_to_have_text("not checked yet")
+    assert -30 < page.evaluate("loudest") < 0
     for _ in range(4):  # past the file chooser and each take's button
         keys.press("Tab")
     keys.insert_text("민수")
@@ -103,7 +109,7 @@ def test_files_refusals_and_removal_at_phone_width(session):
     for take in range(3):
         session.drop("#enrol", f"take{take}.wav", wav(3, take))
     session.drop("#enrol", "quiet.wav", with_libsndfile(np.zeros(16000)))
-    expect(page.locator("#takes .badge")).to_have_text(["good"] * 3 + ["no speech (left out)"])
+    expect(page.locator("#takes .badge")).to_have_text(["good"] * 3 + ["no speech"])
     page.get_by_label("Discard quiet.wav").click()
     page.get_by_label("Name").fill("Voice 1")
     page.get_by_role("button", name="Enrol").click()

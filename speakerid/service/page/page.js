@@ -2,6 +2,7 @@
 import { record } from "./microphone.js";
 
 const LISTED_SPEAKERS = 60;
+const EMPTY_BAR = -3; // A stranger's score is seldom lower.
 const REASONS = {
   "no speech": "No speech was heard. Move closer to the microphone.",
   "too short": "That was too short. Say the whole phrase.",
@@ -100,7 +101,7 @@ function acceptRecordings(card, use) {
           meter.value = level;
           if (button.classList.contains("live")) return;
           button.classList.add("live");
-          button.textContent = "Stop";
+          button.textContent = "Listening… Stop";
           say(card, "Speak now. Recording stops when you pause.");
         },
       });
@@ -158,7 +159,8 @@ function takeItem(take) {
   badge.textContent = "not checked yet";
   if (take.feedback) {
     const { used, problems, detail } = take.feedback;
-    badge.textContent = (detail ?? (problems.join(", ") || "good")) + (used ? "" : " (left out)");
+    badge.textContent = problems.join(", ") || "good";
+    if (!used) $("small", item).textContent = detail ? `Left out: ${detail}` : "Left out";
     badge.classList.add(!used ? "bad" : problems.length ? "warn" : "good");
   }
 
@@ -232,7 +234,8 @@ async function identify([{ file }, ...others]) {
     const row = copyOf("#candidate");
     row.classList.toggle("good", name === speaker);
     $("bdi", row).textContent = name;
-    $(".bar div", row).style.width = `${Math.max(0, (100 * score) / fullBar)}%`;
+    const share = Math.max(0, (score - EMPTY_BAR) / (fullBar - EMPTY_BAR));
+    $(".bar div div", row).style.width = `${100 * share}%`;
     $(".score", row).textContent = score.toFixed(1).replace("-", "−");
     return row;
   });
