@@ -7,11 +7,7 @@ from pathlib import Path
 
 import click
 
-from speakerid.cli.figures import print_figures
 from speakerid.cli.output import progress, safe
-from speakerid.executor import open_executor
-from speakerid.experiments.demo import NOTICE, TAKES, WEEKS, run_demo
-from speakerid.synthetic import PASS_PHRASE
 
 _command_line = subprocess.list2cmdline if os.name == "nt" else shlex.join
 
@@ -33,6 +29,12 @@ _command_line = subprocess.list2cmdline if os.name == "nt" else shlex.join
 )
 def demo(out: Path, speakers: int) -> None:
     """Enrol and test synthetic voices, and leave a bank to try."""
+    # Imported here so that --help does not wait for NumPy and Matplotlib.
+    from speakerid.cli.figures import print_figures
+    from speakerid.executor import open_executor
+    from speakerid.experiments.demo import NOTICE, TAKES, WEEKS, run_demo
+    from speakerid.synthetic import PASS_PHRASE
+
     click.echo(
         f'{speakers} synthetic voices say "{PASS_PHRASE}" {TAKES} times in each of {WEEKS} weeks. '
         "The first week enrols, and the others test.",

@@ -8,15 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from speakerid.cli.arguments import read_settings
-from speakerid.cli.figures import print_figures
 from speakerid.cli.output import json_option, print_json, progress, safe
 from speakerid.cli.workers import worker_options
-from speakerid.executor import open_executor
 from speakerid.experiments.catalogue import PROTOCOLS, SPECS
-from speakerid.experiments.corpora import prepare_corpus
-from speakerid.experiments.experiment import run_experiment
 from speakerid.experiments.spec import EXTRAS, Extra, load_spec
-from speakerid.manifest import read_manifest
 from speakerid.recipes import RECIPES
 
 
@@ -93,6 +88,13 @@ def experiment(
     MANIFEST is a table with the columns path, speaker and either role or session, or a folder
     that holds a folder for each speaker.
     """
+    # Imported here so that --help does not wait for NumPy and Matplotlib.
+    from speakerid.cli.figures import print_figures
+    from speakerid.executor import open_executor
+    from speakerid.experiments.corpora import prepare_corpus
+    from speakerid.experiments.experiment import run_experiment
+    from speakerid.manifest import read_manifest
+
     spec = load_spec(spec_name).with_recipe(recipe, settings, background)
     spec = replace(
         spec, extras=spec.extras if extras is None else extras, draws=draws or spec.draws

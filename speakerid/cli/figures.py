@@ -9,11 +9,11 @@ from speakerid.experiments.results import CLEAN, Result
 _COLUMNS = {
     "identification_error": ("ident.", "error"),
     "eer": ("", "EER"),
-    "true_speakers_accepted": ("verify:", "true"),
-    "impostors_accepted": ("", "impostor"),
-    "wrong_phrases_accepted": ("wrong", "phrase"),
-    "correctly_named": ("identify:", "right"),
-    "strangers_named": ("", "stranger"),
+    "true_speakers_accepted": ("true", "accepted"),
+    "impostors_accepted": ("impostors", "accepted"),
+    "wrong_phrases_accepted": ("wrong words", "accepted"),
+    "correctly_named": ("rightly", "named"),
+    "strangers_named": ("strangers", "named"),
 }
 
 
@@ -24,7 +24,14 @@ def print_figures(result: Result) -> None:
         for system in result.systems
         for run, figures in system.runs.items()
     ]
-    columns = [["", "percent", *(label for label, _ in runs)]]
+    sweep = result.spec.sweep
+    columns = [
+        [
+            "percent",
+            f"system ({safe(sweep.heading)})" if sweep else "system",
+            *(label for label, _ in runs),
+        ]
+    ]
     for field, heading in _COLUMNS.items():
         estimates = [getattr(figures, field) for _, figures in runs]
         if any(estimates):
@@ -33,3 +40,12 @@ def print_figures(result: Result) -> None:
     for label, *cells in zip(*columns, strict=True):
         padding = " " * (widths[0] - cell_len(label))
         click.echo("  ".join([label + padding, *map(str.rjust, cells, widths[1:])]))
+
+    unscored = max(system.runs[CLEAN].unscored for system in result.systems)
+    left_out = max(len(system.not_enrolled) for system in result.systems)
+    if unscored or left_out:
+        click.echo(
+            f"Probes with nothing to score: {unscored}. Speakers with no usable take: {left_out}. "
+            "Both count as errors and rejections.",
+            err=True,
+        )

@@ -1,30 +1,36 @@
 """A whole experiment: from a manifest and a spec to scores, a JSON result and a report."""
 
-import dataclasses
 import importlib.metadata
 import shutil
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from speakerid.bank.changes import Progress
+from speakerid.errors import ManifestError
 from speakerid.executor import Executor
 from speakerid.experiments import figures
-from speakerid.experiments.figures import Difference
+from speakerid.experiments.figures import Difference, Figures
 from speakerid.experiments.protocol import Protocol
 from speakerid.experiments.report import write_report
 from speakerid.experiments.results import CLEAN, Result, SystemResult
 from speakerid.experiments.runner import Run, Runner
-from speakerid.experiments.spec import Spec
-from speakerid.experiments.trials import NOBODY, Trials, new_bank, quietly
+from speakerid.experiments.spec import Spec, Variant
+from speakerid.experiments.trials import NOBODY, Enrolled, Trials, new_bank, quietly
 from speakerid.manifest import Row
 from speakerid.recipes import describe_recipe, make_recipe
 from speakerid.tables import write_table
+
+MAX_SCORES = 200_000_000
+"""Probes × speakers × runs. Audio streams through, but scores are held, at 9 bytes each."""
+
+Comparison = Callable[[], Difference]
 
 
 def run_experiment(
@@ -44,92 +50,117 @@ def run_experiment(
     """
     started = time.perf_counter()
     systems = spec.grid()
-    for system in systems:
-        # A wrong setting or background should not wait for the systems before it.
-        new_bank(system, None).close()
     protocol = Protocol.from_rows(
         rows, enroll_sessions=spec.enroll_sessions, enroll_takes=spec.enroll_takes
     )
+    _check_feasible(spec, protocol)
     runner = Runner(protocol, executor, progress)
     runner.check_recordings()
 
     out.mkdir(parents=True, exist_ok=True)
+    findings = _Findings(protocol)
     numbers = {system.label: number for number, system in enumerate(systems, 1)}
-    answers, measured, files = {}, {}, {}
     with tempfile.TemporaryDirectory(prefix="banks-", dir=out.absolute()) as scratch:
         banks = runner.enrol(systems, spec.extras, Path(scratch))
-        for run, trials in runner.probe(banks):
-            answers[run], measured[run] = trials, figures.measure(trials)
-            files[run] = f"scores-{numbers[run[0]]:02d}-{run[1]}.csv"
-            _write_scores(out / files[run], protocol, trials)
+        for (label, run), trials in runner.probe(banks):
+            findings.add((label, run), trials, out / f"scores-{numbers[label]:02d}-{run}.csv")
         if keep_bank:
             shutil.move(banks[systems[0].label, CLEAN].path, keep_bank)
     if "small-banks" in spec.extras:
-        measured |= runner.small_banks(systems, spec.draws)
+        findings.figures |= runner.small_banks(systems, spec.draws)
 
-    progress("Writing the report", 0, 1)
+    overall = list(_against_baseline(spec, findings.trials))
+    differences = list(runner.run("Comparing", [*overall, *_run_by_run(spec, findings.trials)]))
     result = Result(
         version=importlib.metadata.version("speakerid"),
         source=source,
         spec=spec,
         split=protocol.split,
         speakers=len(protocol.enrolment),
-        recordings={
-            "enroll": sum(map(len, protocol.enrolment.values())),
-            **Counter(str(row.role) for row in protocol.probes),
-        },
-        systems=[
-            SystemResult(
-                label=system.label,
-                family=system.family,
-                step=system.step,
-                recipe=system.recipe,
-                settings=describe_recipe(make_recipe(system.recipe, system.settings))[1],
-                runs={run: x for (label, run), x in measured.items() if label == system.label},
-                score_files={run: x for (label, run), x in files.items() if label == system.label},
-                not_enrolled=bank.left_out,
-                components=bank.components,
-                confusions=figures.most_confused(clean, list(protocol.enrolment)),
-                enrolment_seconds=bank.seconds,
-                probe_seconds=float(np.median(clean.seconds)),
-            )
-            for system in systems
-            for bank, clean in [(banks[system.label, CLEAN], answers[system.label, CLEAN])]
-        ],
-        baseline_differences=list(_against_baseline(spec, answers)),
-        differences=list(_run_by_run(spec, answers)),
+        recordings=Counter(str(row.role) for row in (*protocol.enroll_rows, *protocol.probes)),
+        systems=[findings.of_system(system, banks[system.label, CLEAN]) for system in systems],
+        baseline_differences=differences[: len(overall)],
+        differences=differences[len(overall) :],
         workers=executor.workers,
         seconds=time.perf_counter() - started,
     )
     (out / "result.json").write_bytes(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
-    write_report(out / "report.html", result, answers)
+    write_report(out / "report.html", result, findings.trials)
     return result
 
 
-def _against_baseline(spec: Spec, answers: Mapping[Run, Trials]) -> Iterator[Difference]:
-    def steps(name: str) -> list[Trials]:
-        return [answers[system.label, CLEAN] for system in spec.grid() if system.family == name]
+def _check_feasible(spec: Spec, protocol: Protocol) -> None:
+    """Refuse now what would otherwise fail after the systems before it have run."""
+    systems = spec.grid()
+    runs = len(systems) * len({CLEAN, *spec.extras} - {"small-banks"})
+    if (scores := runs * len(protocol.probes) * len(protocol.enrolment)) > MAX_SCORES:
+        raise ManifestError(
+            f"this would make {scores:,} scores, over the limit of {MAX_SCORES:,}; "
+            "use fewer probes, systems or extras"
+        )
+    for system in systems:
+        new_bank(system, None).close()
+
+
+class _Findings:
+    """Gathers what each run gave."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self._protocol = protocol
+        self._files: dict[Run, str] = {}
+        self.trials: dict[Run, Trials] = {}
+        self.figures: dict[Run, Figures] = {}
+
+    def add(self, run: Run, trials: Trials, score_file: Path) -> None:
+        _write_scores(score_file, self._protocol, trials)
+        self._files[run] = score_file.name
+        self.trials[run] = trials
+        self.figures[run] = figures.measure(trials)
+
+    def of_system(self, system: Variant, bank: Enrolled) -> SystemResult:
+        clean = self.trials[system.label, CLEAN]
+        _, settings = describe_recipe(make_recipe(system.recipe, system.settings))
+        return SystemResult(
+            label=system.label,
+            family=system.family,
+            step=system.step,
+            recipe=system.recipe,
+            settings=settings,
+            runs={run: x for (label, run), x in self.figures.items() if label == system.label},
+            score_files={
+                run: x for (label, run), x in self._files.items() if label == system.label
+            },
+            not_enrolled=bank.left_out,
+            components=bank.components,
+            confusions=figures.most_confused(clean, list(self._protocol.enrolment)),
+            enrolment_seconds=bank.seconds,
+            probe_seconds=float(np.median(clean.seconds)),
+        )
+
+
+def _against_baseline(spec: Spec, trials: Mapping[Run, Trials]) -> Iterator[Comparison]:
+    def steps(family: str) -> list[Trials]:
+        return [trials[system.label, CLEAN] for system in spec.grid() if system.family == family]
 
     baseline, *others = spec.systems
     for system in others:
-        names = system.family, baseline.family
-        difference = figures.compare(steps(system.family), steps(baseline.family), names)
-        gain = system.published.accuracy_gain
-        yield dataclasses.replace(difference, published_error=None if gain is None else -gain / 100)
+        names, gain = (system.family, baseline.family), system.published.accuracy_gain
+        published_error = None if gain is None else -gain / 100
+        yield partial(figures.compare, steps(names[0]), steps(names[1]), names, published_error)
 
 
-def _run_by_run(spec: Spec, answers: Mapping[Run, Trials]) -> Iterator[Difference]:
+def _run_by_run(spec: Spec, trials: Mapping[Run, Trials]) -> Iterator[Comparison]:
     systems = spec.grid()
     steps = len(systems) // len(spec.systems)
     for index, system in enumerate(systems):
-        clean, baseline = answers[system.label, CLEAN], systems[index % steps]
+        clean, baseline = trials[system.label, CLEAN], systems[index % steps]
         if steps > 1 and system is not baseline:
             names = system.label, baseline.label
-            yield figures.compare([clean], [answers[baseline.label, CLEAN]], names)
+            yield partial(figures.compare, [clean], [trials[baseline.label, CLEAN]], names)
         for run in spec.extras:
-            if (system.label, run) in answers:
+            if (system.label, run) in trials:
                 names = f"{system.label}, {run}", system.label
-                yield figures.compare([answers[system.label, run]], [clean], names)
+                yield partial(figures.compare, [trials[system.label, run]], [clean], names)
 
 
 def _write_scores(path: Path, protocol: Protocol, trials: Trials) -> None:

@@ -92,7 +92,10 @@ def measure_small_banks(banks: Sequence[Trials]) -> Figures:
 
 
 def compare(
-    first: Sequence[Trials], second: Sequence[Trials], names: tuple[str, str]
+    first: Sequence[Trials],
+    second: Sequence[Trials],
+    names: tuple[str, str],
+    published_error: float | None = None,
 ) -> Difference:
     """Return the mean over the `first` runs minus the mean over the `second`."""
     sides = [[run.of_role("test") for run in side] for side in (first, second)]
@@ -103,6 +106,7 @@ def compare(
         *names,
         metrics.paired_difference(errors[0], errors[1], people),
         metrics.paired_difference(eers[0], eers[1], people) if size > 1 else None,
+        published_error,
     )
 
 
@@ -119,11 +123,10 @@ def most_confused(trials: Trials, speakers: Sequence[str]) -> list[Confusion]:
     return confusions
 
 
-def det_points(trials: Trials) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def det_points(trials: Trials) -> metrics.Curve:
     """Return the DET curve of the test rows against every speaker."""
     tests = trials.of_role("test")
-    is_target = tests.own[:, None] == np.arange(tests.scores.shape[1])
-    return metrics.det_curve(tests.scores.ravel(), is_target.ravel())
+    return metrics.PooledTrials(tests.scores, tests.own).det_curve(np.ones(len(tests.own)))
 
 
 def _own_claim(trials: Trials) -> NDArray[np.bool_]:
@@ -131,7 +134,7 @@ def _own_claim(trials: Trials) -> NDArray[np.bool_]:
 
 
 def _eer(tests: Trials) -> Statistic:
-    return metrics.pooled_equal_error_rate(tests.scores, tests.own)
+    return metrics.PooledTrials(tests.scores, tests.own).equal_error_rate
 
 
 def _mean(statistics: Sequence[Statistic]) -> Statistic:

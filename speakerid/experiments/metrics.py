@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 Statistic = Callable[[NDArray[np.float64]], float]
 """A figure as a function of how many times each row counts."""
+Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 ROUNDS = 1000
 TAIL = 0.025
@@ -27,9 +28,7 @@ class Estimate:
     high: float
 
 
-def det_curve(
-    scores: ArrayLike, is_target: ArrayLike, weights: ArrayLike | None = None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def det_curve(scores: ArrayLike, is_target: ArrayLike, weights: ArrayLike | None = None) -> Curve:
     """Return the false-accept and false-reject rates as the threshold rises past each score.
 
     The curve runs from (1, 0) to (0, 1). A trial that could not be scored has a score of -inf.
@@ -50,27 +49,38 @@ def equal_error_rate(
     return _crossing(*det_curve(scores, is_target, weights))
 
 
-def pooled_equal_error_rate(scores: NDArray[np.floating], own: NDArray[np.intp]) -> Statistic:
-    """Return the EER of (probes, speakers) `scores` as a statistic of the probes' weights.
+class PooledTrials:
+    """Scores, (probes, speakers), where probe i is a target in column `own[i]` and nowhere else.
 
-    Probe i belongs to column `own[i]` and is an impostor for every other. The result equals
-    `equal_error_rate`, but nothing is sorted again for new weights.
+    The results are those of `det_curve` and `equal_error_rate`. But only an impostor's place among
+    the targets is kept, so new weights for the probes cost no sorting and the curve is short.
     """
-    probes = np.arange(len(scores))
-    levels, rank = np.unique(scores[probes, own], return_inverse=True)
-    # Only an impostor's place among the targets matters: odd places tie, even ones lie between.
-    places = np.searchsorted(levels, scores, "left") + np.searchsorted(levels, scores, "right")
-    size = 2 * len(levels) + 1
-    counts = csr_array(
-        (np.ones(places.size), (places.ravel(), probes.repeat(scores.shape[1]))),
-        shape=(size, len(scores)),
-    )
 
-    def statistic(weights: NDArray[np.float64]) -> float:
-        targets = np.bincount(2 * rank + 1, weights, size)
-        return _crossing(1 - _share_below(counts @ weights - targets), _share_below(targets))
+    def __init__(self, scores: NDArray[np.floating], own: NDArray[np.intp]) -> None:
+        levels, rank = np.unique(scores[np.arange(len(scores)), own], return_inverse=True)
+        # Odd places tie with a target, and even ones lie between two.
+        self._target_places, self._size = 2 * rank + 1, 2 * len(levels) + 1
+        places, counts = zip(
+            *(
+                np.unique_counts(levels.searchsorted(row) + levels.searchsorted(row, "right"))
+                for row in scores
+            ),
+            strict=True,
+        )
+        starts = np.cumsum([0, *map(len, places)])
+        self._counts = csc_array(
+            (np.concatenate(counts, dtype=float), np.concatenate(places), starts),
+            shape=(self._size, len(scores)),
+        )
 
-    return statistic
+    def det_curve(self, weights: NDArray[np.float64]) -> Curve:
+        """Return the false-accept and false-reject rates, given a weight for each probe."""
+        targets = np.bincount(self._target_places, weights, self._size)
+        return 1 - _share_below(self._counts @ weights - targets), _share_below(targets)
+
+    def equal_error_rate(self, weights: NDArray[np.float64]) -> float:
+        """The EER as a `Statistic`."""
+        return _crossing(*self.det_curve(weights))
 
 
 def mean_of(values: ArrayLike) -> Statistic:

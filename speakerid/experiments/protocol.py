@@ -54,6 +54,11 @@ class Protocol:
         """What `SpeakerBank.enroll_many` is given."""
         return {name: [row.path for row in rows] for name, rows in self.enrolment.items()}
 
+    @property
+    def enroll_rows(self) -> list[Row]:
+        """Every speaker's enrolment rows."""
+        return [row for rows in self.enrolment.values() for row in rows]
+
     def _check(self) -> None:
         if problems := [
             f"\n  line {row.line}: {row.speaker} has a {row.role} row, but "

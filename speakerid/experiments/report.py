@@ -38,9 +38,8 @@ def write_report(path: Path, result: Result, answers: Mapping[Run, Trials]) -> N
     if result.speakers > 1:
         charts["det"] = chart(partial(_draw_det, curves), label="DET curves", size=(5.6, 4.6))
         if sweep := result.spec.sweep:
-            axis = sweep.label or sweep.setting
-            draw = partial(_draw_sweep, families, axis)
-            charts["sweep"] = chart(draw, label=f"Accuracy against {axis}", size=(7.5, 4.2))
+            draw = partial(_draw_sweep, families, sweep.heading)
+            charts["sweep"] = chart(draw, label="Accuracy at each step", size=(7.5, 4.2))
     context = {
         "result": result,
         "spec": result.spec,
@@ -84,4 +83,4 @@ def _draw_det(curves: Mapping[str, Trials], axes: Axes) -> None:
         axis.set_ticks(ticks, [f"{tick:g}" for tick in _DET_TICKS])
     axes.set(xlim=limits, xlabel="Impostors accepted (%)")
     axes.set(ylim=limits, ylabel="True speakers rejected (%)")
-    axes.legend(loc="upper right")
+    axes.legend(loc="best")

@@ -17,7 +17,7 @@ from speakerid.experiments import trials
 from speakerid.experiments.figures import Figures, measure_small_banks
 from speakerid.experiments.protocol import Protocol
 from speakerid.experiments.results import CLEAN
-from speakerid.experiments.spec import Extra, System
+from speakerid.experiments.spec import Extra, Variant
 from speakerid.experiments.trials import Enrolled, Trials
 from speakerid.manifest import check_no_overlap
 
@@ -39,16 +39,16 @@ class Runner:
 
     def check_recordings(self) -> None:
         """Refuse, before any long work, recordings that workers cannot read or that leak."""
-        enrolment = list(chain.from_iterable(self.protocol.enrolment.values()))
+        enrolment = self.protocol.enroll_rows
         paths = [row.path for row in (*enrolment, *self.protocol.probes)]
         tasks = [partial(trials.fingerprints, paths[part]) for part in _parts(len(paths))]
-        found = list(chain.from_iterable(self._run("Checking recordings", tasks)))
+        found = list(chain.from_iterable(self.run("Checking recordings", tasks)))
         if problems := [f"\n  {error}" for error in found if isinstance(error, AudioError)]:
             raise AudioError("some recordings cannot be read:" + "".join(problems))
         check_no_overlap(enrolment, self.protocol.probes, dict(zip(paths, found, strict=True)))
 
     def enrol(
-        self, systems: Sequence[System], extras: Sequence[Extra], folder: Path
+        self, systems: Sequence[Variant], extras: Sequence[Extra], folder: Path
     ) -> dict[Run, Enrolled]:
         """Make the bank of every run in `folder`. Degraded probes meet the clean run's bank."""
         make = partial(trials.enrol, takes=self.protocol.takes, folder=folder)
@@ -62,7 +62,7 @@ class Runner:
             with threadpool_limits(1):
                 banks = {run: task(progress=self.progress) for run, task in tasks.items()}
         else:
-            banks = dict(zip(tasks, self._run("Enrolling", list(tasks.values())), strict=True))
+            banks = dict(zip(tasks, self.run("Enrolling", list(tasks.values())), strict=True))
         if "degraded" in extras:
             banks |= {(system.label, "degraded"): banks[system.label, CLEAN] for system in systems}
         return banks
@@ -82,11 +82,11 @@ class Runner:
             for (_, run), bank in banks.items()
             for part in parts
         ]
-        answers = self._run("Scoring probes", tasks)
+        answers = self.run("Scoring probes", tasks)
         for run in banks:
             yield run, Trials.join(islice(answers, len(parts)))
 
-    def small_banks(self, systems: Sequence[System], draws: int) -> dict[Run, Figures]:
+    def small_banks(self, systems: Sequence[Variant], draws: int) -> dict[Run, Figures]:
         """Measure each system in the same random banks of each small size."""
         figures = {}
         for size in SMALL_BANK_SIZES:
@@ -94,14 +94,16 @@ class Runner:
                 tasks = [
                     partial(trials.enrol_and_probe, s, bank) for s in systems for bank in banks
                 ]
-                answers = self._run(f"Trying banks of {size}", tasks)
+                answers = self.run(f"Trying banks of {size}", tasks)
                 for system in systems:
                     own = list(islice(answers, len(banks)))
                     figures[system.label, f"bank of {size}"] = measure_small_banks(own)
         return figures
 
-    def _run(self, stage: str, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
-        self.progress(stage, 0, len(tasks))
+    def run(self, stage: str, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+        """Yield the tasks' results in order, reporting progress."""
+        if tasks:
+            self.progress(stage, 0, len(tasks))
         for done, result in enumerate(self.executor.map(operator.call, tasks), 1):
             self.progress(stage, done, len(tasks))
             yield result

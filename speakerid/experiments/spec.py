@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from speakerid.errors import ManifestError
 from speakerid.experiments.catalogue import SPECS
@@ -44,13 +44,18 @@ class System(_Section, frozen=True):
     settings: dict[str, Any] = {}
     background: str | None = None
     published: Published = Published()
-    step: int | float | str | None = None
-    """The value of the swept setting, once the sweep is expanded."""
 
     @property
     def family(self) -> str:
         """What the system is called at every step: its name, or else its recipe's."""
         return self.name or self.recipe
+
+
+class Variant(System, frozen=True):
+    """A system at one step of the sweep."""
+
+    step: int | float | str | None = None
+    """The value of the swept setting, if there is one."""
 
     @property
     def label(self) -> str:
@@ -64,6 +69,11 @@ class Sweep(_Section, frozen=True):
     setting: str
     values: Annotated[tuple[int | float | str, ...], Meta(min_length=1)]
     label: str = ""
+
+    @property
+    def heading(self) -> str:
+        """What tables and charts call the setting."""
+        return self.label or self.setting
 
 
 class Spec(_Section, frozen=True):
@@ -87,12 +97,15 @@ class Spec(_Section, frozen=True):
         if count > 1:
             raise ValueError(f"{count} systems are called {label!r}")
 
-    def grid(self) -> list[System]:
+    def grid(self) -> list[Variant]:
         """Return every system at every step of the sweep."""
         if self.sweep is None:
-            return list(self.systems)
+            return [Variant(**asdict(system)) for system in self.systems]
         return [
-            replace(system, step=step, settings=system.settings | {self.sweep.setting: step})
+            replace(
+                Variant(**asdict(system), step=step),
+                settings=system.settings | {self.sweep.setting: step},
+            )
             for system in self.systems
             for step in self.sweep.values
         ]

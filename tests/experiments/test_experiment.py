@@ -196,6 +196,12 @@ def test_a_wrong_setting_in_the_last_system_stops_the_first(rows, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_more_scores_than_memory_should_hold_are_refused_at_once(tmp_path):
+    rows = [Row(tmp_path, str(who), role) for who in range(15_000) for role in ("enroll", "test")]
+    with pytest.raises(ManifestError, match="225,000,000 scores"):
+        run(rows, PLAIN, tmp_path)
+
+
 def assert_same(found, folder, result, out):
     assert found.systems[0].runs == result.systems[0].runs
     for name in result.systems[0].score_files.values():

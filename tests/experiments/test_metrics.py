@@ -58,7 +58,7 @@ def test_pooled_statistic_equals_repeating_the_rows(seed):
     expected = metrics.equal_error_rate(
         scores.repeat(weights, axis=0).ravel(), is_target.repeat(weights, axis=0).ravel()
     )
-    statistic = metrics.pooled_equal_error_rate(scores, own)
+    statistic = metrics.PooledTrials(scores, own).equal_error_rate
     assert statistic(weights.astype(float)) == pytest.approx(expected)
 
 
