@@ -7,18 +7,21 @@ from dataclasses import dataclass, field
 import pytest
 from threadpoolctl import threadpool_limits
 
-SECONDS = 0.5  # spent on each side, unless one round takes longer
+SECONDS = 0.5  # spent on each side
+LONG_ROUND = 3  # seconds; a quicker call is timed at least twice, since the first warms up
 LINES = pytest.StashKey[list]()
 
 
 def fastest(function, *, rounds=None):
     """The least time of one call, in seconds, and the last call's result."""
     best, done, deadline = math.inf, 0, time.perf_counter() + SECONDS
-    while done < (rounds or 2) or (rounds is None and time.perf_counter() < deadline):
+    while True:
         start = time.perf_counter()
         result = function()
         best, done = min(best, time.perf_counter() - start), done + 1
-    return best, result
+        enough = time.perf_counter() > deadline and (done > 1 or best > LONG_ROUND)
+        if done == rounds or (rounds is None and enough):
+            return best, result
 
 
 def duration(seconds):
@@ -56,7 +59,7 @@ class Race:
             self._benchmark.pedantic(ours, rounds=calls)
             if self._benchmark.stats is not None:
                 outcome.seconds["ours"] = min(outcome.seconds["ours"], self._benchmark.stats["min"])
-        self.note(label, duration(outcome.seconds["ours"]))
+        self._lines.append(f"{label}: {duration(outcome.seconds['ours'])}")
         for peer in peers:
             ratio, target = outcome.ratio(peer), (targets or {}).get(peer)
             text = f"    {ratio:8.2f}x {peer} ({duration(outcome.seconds[peer])})"
@@ -76,6 +79,11 @@ def race(benchmark, request):
     """Everything runs with BLAS and OpenMP on one thread."""
     with threadpool_limits(1):
         yield Race(benchmark, request.config.stash.setdefault(LINES, []))
+
+
+def pytest_configure(config):
+    """A test that only notes a figure times nothing, and that is no mistake."""
+    config.addinivalue_line("filterwarnings", "ignore:Benchmark fixture was not used")
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -5,7 +5,8 @@ from libc.math cimport INFINITY, log, sqrt
 from libc.string cimport memcpy, memset
 
 from hmmcore._frames cimport Frames
-from hmmcore._simd cimport BLOCK, PITCH, Buffers, Kernels, padded
+from hmmcore._memory cimport Buffers
+from hmmcore._simd cimport BLOCK, PITCH, Kernels, padded
 
 import numpy as np
 

@@ -1,7 +1,7 @@
 cimport cython
 
 from hmmcore._frames cimport Frames
-from hmmcore._simd cimport Buffers
+from hmmcore._memory cimport Buffers
 
 
 @cython.final

@@ -3,7 +3,8 @@
 cimport cython
 from libc.math cimport isnan, log2, sqrt
 
-from hmmcore._simd cimport PITCH, active_kernels, padded, values_of
+from hmmcore._memory cimport values_of
+from hmmcore._simd cimport PITCH, active_kernels, padded
 
 
 @cython.final
@@ -115,24 +116,27 @@ cdef class Emissions(Buffers):
         With `keep_shares`, each Gaussian's posterior within its state stays in a row of `shares`.
         """
         cdef ptrdiff_t j, first, size, width = self.mixtures.width
+        cdef const float* terms
+        cdef const float* peaks
         cdef float* rows
         self.start, self.count = start, count
         self.frames.load(start, count, self.mixtures.shared, self.mixtures.shared + width)
         for j in range(self.mixtures.states):
             first = self.mixtures.first[j]
             size = self.mixtures.first[j + 1] - first
-            if keep_shares:
-                rows = self.shares + first * PITCH
-            else:
-                rows = self.shares if size > 1 else scores + j * PITCH
+            terms, peaks = self.mixtures.terms + 2 * first * width, self.mixtures.peaks + first
+            if not keep_shares and not self.mixtures.any_remote:
+                self.frames.kernels.score_mixture(
+                    terms, peaks, size, self.frames.series, self.frames.features, count,
+                    self.shares, scores + j * PITCH,
+                )
+                continue
+            rows = self.shares + (first * PITCH if keep_shares else 0)
             self.frames.kernels.score_gaussians(
-                self.mixtures.terms + 2 * first * width, self.mixtures.peaks + first, size,
-                self.frames.series, self.frames.features, count, rows,
+                terms, peaks, size, self.frames.series, self.frames.features, count, rows
             )
-            if self.mixtures.any_remote:
-                self.score_remote(first, first + size, rows)
-            if keep_shares or size > 1:
-                self.frames.kernels.mix(rows, size, count, keep_shares, scores + j * PITCH)
+            self.score_remote(first, first + size, rows)
+            self.frames.kernels.mix(rows, size, count, keep_shares, scores + j * PITCH)
         return 0
 
     cdef int score_remote(self, ptrdiff_t first, ptrdiff_t stop, float* rows) except -1 nogil:

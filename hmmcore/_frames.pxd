@@ -1,6 +1,7 @@
 cimport cython
 
-from hmmcore._simd cimport Buffers, Kernels
+from hmmcore._memory cimport Buffers
+from hmmcore._simd cimport Kernels
 
 
 @cython.final

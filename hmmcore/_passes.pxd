@@ -1,7 +1,7 @@
 cimport cython
 
 from hmmcore._emissions cimport Emissions
-from hmmcore._simd cimport Buffers
+from hmmcore._memory cimport Buffers
 from hmmcore._trellis cimport Trellis
 
 

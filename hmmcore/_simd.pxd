@@ -6,7 +6,7 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct Bands:
         ptrdiff_t states
-        bint diagonal
+        bint diagonal, paired
         ptrdiff_t* first
         ptrdiff_t* offsets
         double* weights
@@ -21,6 +21,8 @@ cdef extern from "kernels.h" nogil:
         void score_gaussians(const float*, const float*, ptrdiff_t, const float*, ptrdiff_t,
                              ptrdiff_t, float*) noexcept nogil
         void mix(float*, ptrdiff_t, ptrdiff_t, bint, float*) noexcept nogil
+        void score_mixture(const float*, const float*, ptrdiff_t, const float*, ptrdiff_t,
+                           ptrdiff_t, float*, float*) noexcept nogil
         void pick_best(const float*, ptrdiff_t, ptrdiff_t, float*, int*) noexcept nogil
         double add_moments(const float*, const float*, ptrdiff_t, const float*, ptrdiff_t,
                            const float*, double*, double*) noexcept nogil
@@ -41,13 +43,3 @@ cdef extern from "kernels.h" nogil:
 
 
 cdef const Kernels* active_kernels() noexcept nogil
-cdef const double* values_of(array, ptrdiff_t count) except NULL
-
-
-cdef class Buffers:
-    cdef void* newest
-
-    cdef void* allocate(self, size_t count, size_t item_size, bint zeroed) except NULL
-    cdef float* floats(self, size_t count, bint zeroed=*) except NULL
-    cdef double* doubles(self, size_t count, bint zeroed=*) except NULL
-    cdef ptrdiff_t* indices(self, size_t count) except NULL

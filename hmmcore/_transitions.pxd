@@ -1,6 +1,7 @@
 cimport cython
 
-from hmmcore._simd cimport Bands, Buffers
+from hmmcore._memory cimport Buffers
+from hmmcore._simd cimport Bands
 
 
 # The arcs into each state (forward) or out of it (backward).

@@ -3,7 +3,8 @@
 cimport cython
 from libc.math cimport INFINITY, log2
 
-from hmmcore._simd cimport PAD, padded, values_of
+from hmmcore._memory cimport values_of
+from hmmcore._simd cimport PAD, padded
 
 # When every transition is at least this likely, a state whose emission underflows (below 2^-125 of
 # the best) holds under 1e-13 of the probability, whatever follows. Such a model can run on scaled
@@ -48,7 +49,7 @@ cdef class Transitions(Buffers):
         for j in range(self.states * self.states):
             self.linear &= self.matrices[0][j] >= LINEAR_FLOOR
             arcs += self.matrices[0][j] > 0
-        cdef bint sparse = 2 * arcs < self.states * self.states
+        cdef bint sparse = arcs < max(2 * self.states, self.states * self.states // 2)
         self.lay_bands(&self.forward.bands, sparse, False)
         if self.linear:
             self.forward.matrix = self.lay_matrix(False)
@@ -71,6 +72,9 @@ cdef class Transitions(Buffers):
                 total += 1
                 numbers[i] = total
             bands.first[i // (2 * reach) + 1] = total
+        bands.paired = True
+        for i in range(groups):
+            bands.paired &= bands.first[i + 1] - bands.first[i] == 2
         bands.offsets = self.indices(total)
         bands.weights = self.doubles(total * PAD)
         for i in range(total * PAD):

@@ -1,7 +1,8 @@
 cimport cython
 
-from hmmcore._simd cimport Buffers, Kernels
-from hmmcore._transitions cimport Arcs, Transitions
+from hmmcore._memory cimport Buffers
+from hmmcore._simd cimport Kernels
+from hmmcore._transitions cimport Transitions
 
 
 @cython.final
@@ -26,8 +27,6 @@ cdef class Trellis(Buffers):
     cdef void take_block(self, ptrdiff_t count, double log_unit, bint opens,
                          bint closes) noexcept nogil
     cdef void begin(self, const float* emission, double* prior, double* message) noexcept nogil
-    cdef double step(self, const Arcs* arcs, const double* previous, const float* emission,
-                     double* prior, double* message) noexcept nogil
     cdef void forward(self, int* offsets) noexcept nogil
     cdef void smooth(self, bint count_transitions) noexcept nogil
     cdef double log_likelihood(self, ptrdiff_t model) noexcept nogil

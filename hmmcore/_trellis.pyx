@@ -5,10 +5,27 @@ from libc.math cimport INFINITY, M_LN2, exp2, log2
 from libc.string cimport memcpy
 
 from hmmcore._simd cimport BLOCK, PAD, PITCH, Bands, active_kernels, padded
+from hmmcore._transitions cimport Arcs
 
 # Scaled probabilities that have shrunk by this many bits are multiplied back up, which is exact.
 cdef double RESCALE_BITS = 200
 cdef double RESCALE = 2.0 ** 200
+
+
+cdef inline double step(Trellis trellis, const Arcs* arcs, const double* previous,
+                        const float* emission, double* prior, double* message) noexcept nogil:
+    """Advance one frame in either direction. Returns log2 of the factor taken out."""
+    cdef ptrdiff_t j
+    if not trellis.linear:
+        trellis.kernels.log_step(&arcs.bands, previous, emission, prior, message)
+        return 0
+    trellis.kernels.linear_step(arcs.matrix, trellis.states, previous, emission, prior, message)
+    # Every state hears from every other, so any one of them shows the size of all.
+    if prior[0] * RESCALE >= 1:
+        return 0
+    for j in range(trellis.states):
+        message[j] *= RESCALE
+    return -RESCALE_BITS
 
 
 @cython.final
@@ -78,21 +95,6 @@ cdef class Trellis(Buffers):
             prior[j] = 1 if self.linear else 0
             message[j] = emission[j] if j < self.states else 0 if self.linear else -INFINITY
 
-    cdef inline double step(self, const Arcs* arcs, const double* previous, const float* emission,
-                            double* prior, double* message) noexcept nogil:
-        """Advance one frame in either direction. Returns log2 of the factor taken out."""
-        cdef ptrdiff_t j
-        if not self.linear:
-            self.kernels.log_step(&arcs.bands, previous, emission, prior, message)
-            return 0
-        self.kernels.linear_step(arcs.matrix, self.states, previous, emission, prior, message)
-        # Every state hears from every other, so any one of them shows the size of all.
-        if prior[0] * RESCALE >= 1:
-            return 0
-        for j in range(self.states):
-            message[j] *= RESCALE
-        return -RESCALE_BITS
-
     cdef void forward(self, int* offsets) noexcept nogil:
         """Sum over paths or, given `offsets`, keep the best one and record where it came from.
 
@@ -108,7 +110,7 @@ cdef class Trellis(Buffers):
         for t in range(self.opens, self.count):
             emission = self.emissions + t * self.width
             if offsets == NULL:
-                self.log_scale += self.step(arcs, previous, emission, self.unused, message)
+                self.log_scale += step(self, arcs, previous, emission, self.unused, message)
             else:
                 self.kernels.max_step(
                     &arcs.bands, previous, emission, offsets + t * self.states, message
@@ -131,15 +133,15 @@ cdef class Trellis(Buffers):
             if t == 0 and self.opens:
                 self.begin(self.emissions, self.unused, alpha)
             else:
-                self.log_scale += self.step(
-                    &self.transitions.forward, alpha + ahead - width, self.emissions + ahead,
+                self.log_scale += step(
+                    self, &self.transitions.forward, alpha + ahead - width, self.emissions + ahead,
                     self.unused, alpha + ahead,
                 )
             if t == 0 and self.closes:
                 self.begin(self.emissions + behind, self.beta + behind, self.later + behind)
             else:
-                self.step(
-                    &self.transitions.backward, self.later + behind + width,
+                step(
+                    self, &self.transitions.backward, self.later + behind + width,
                     self.emissions + behind, self.beta + behind, self.later + behind,
                 )
         memcpy(self.carried, self.later, width * sizeof(double))

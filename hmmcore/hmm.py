@@ -160,7 +160,7 @@ class GMMHMM(Estimator):
         return self.score_samples(X, lengths)[1]
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Doubles, Indices]:
-        """Frames that finish in an end state, and their states. The seed defaults to the model's."""
+        """A sequence that reaches an end state, and its path. The seed defaults to the model's."""
         frames, states, _ = self._sample(n_samples, random_state)
         return frames, states
 

@@ -9,26 +9,36 @@ INLINE Wide load_features(const void *values, int is_double, ptrdiff_t first, pt
     return x;
 }
 
-KERNEL int standardise(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
-                       ptrdiff_t features, const double *centre, const double *scale, float *rows) {
-    const ptrdiff_t width = padded(features);
-    const ptrdiff_t ahead = 16 * stride;
+INLINE int standardise_rows(const char *frames, ptrdiff_t stride, const int is_double,
+                            ptrdiff_t count, ptrdiff_t features, const double *restrict centre,
+                            const double *restrict scale, float *restrict rows) {
+    const ptrdiff_t width = padded(features), ahead = 16 * stride;
     Longs faults = {0};
     for (ptrdiff_t t = 0; t < count; t++, frames += stride, rows += width) {
         ptrdiff_t d = 0;
-        for (; d < features; d += LANES) {
+        do {
             uintptr_t coming = (uintptr_t)frames + ahead + (is_double ? 8 : 4) * d;
             __builtin_prefetch((const void *)coming);
-            __builtin_prefetch((const void *)(coming + 64));
+            if (is_double && features > HALF) __builtin_prefetch((const void *)(coming + 64));
             Wide x = load_features(frames, is_double, d, features);
-            faults |= (Longs)((x.low - x.low) + (x.high - x.high)); /* zero if all are finite */
+            faults |= (Longs)(x.low - x.low); /* zero if all are finite */
+            if (features > HALF) faults |= (Longs)(x.high - x.high);
             x = times(minus(x, load_wide(centre + d)), load_wide(scale + d));
-            store(rows + d, saturate(narrow(x)));
-        }
+            store(rows + d, saturate(narrow(features > HALF ? x : (Wide){x.low, {0}})));
+        } while ((d += LANES) < features);
         for (; d < width; d += LANES) store(rows + d, splat(0));
     }
     memset(rows, 0, (padded(count) - count) * width * sizeof(float));
     return lane_sum((Wide){(Doubles)faults, {0}}) == 0;
+}
+
+/* Each branch is compiled knowing its case, which removes the others' work from its loop. */
+KERNEL int standardise(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
+                       ptrdiff_t features, const double *centre, const double *scale, float *rows) {
+#define AS(is_double) standardise_rows(frames, stride, is_double, count, features, centre, scale, rows)
+    if (features > 0 && features <= HALF) return is_double ? AS(1) : AS(0);
+    return is_double ? AS(1) : AS(0);
+#undef AS
 }
 
 KERNEL void transpose(const float *source, ptrdiff_t source_pitch, ptrdiff_t rows,

@@ -1,11 +1,5 @@
-/* Gaussian scores, with frames in the lanes, and moments, with features in the lanes. */
+/* Gaussian scores, with frames in the lanes. */
 
-/* A tile of scores stays in registers: there are 32 with AVX-512 or NEON, and otherwise 16. */
-#if LANES == 16 || defined(__aarch64__)
-#define TILE_VECTORS 4
-#else
-#define TILE_VECTORS 2
-#endif
 #define TILE_GAUSSIANS 5
 
 /* Rounding a frame to float moves it by about shift * 1e-7 of a Gaussian's standard deviation. */
@@ -33,59 +27,93 @@ KERNEL double pack_gaussian(const double *mean, const double *covar, ptrdiff_t f
     return -(lane_sum(widen(log_volume)) + (double)features * log2_two_pi) / 2;
 }
 
+/* The log of the sum of 2^-cost. The cheapest term is 1 after scaling, and needs no exp. */
+INLINE void mix_registers(Floats cost[][TILE_VECTORS], const int gaussians, const int vectors,
+                          float *total) {
+    Floats mass[TILE_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) mass[v] = splat(1);
+    UNROLL for (int g = 1; g < gaussians; g++)
+        UNROLL for (int v = 0; v < vectors; v++) {
+            Floats dearer = larger(cost[g][v], cost[0][v]);
+            cost[0][v] = smaller(cost[g][v], cost[0][v]);
+            cost[g][v] = dearer;
+        }
+    UNROLL for (int g = 1; g < gaussians; g++)
+        UNROLL for (int v = 0; v < vectors; v++)
+            mass[v] += power_of_two(cost[0][v] - cost[g][v], NEGLIGIBLE);
+    UNROLL for (int v = 0; v < vectors; v++) {
+        Floats gain = gaussians > 1 ? logarithm(mass[v]) : splat(0);
+        store(total + v * LANES, larger(gain - cost[0][v], splat(LOWEST_SCORE)));
+    }
+}
+
 /* Squaring x * slope - shift takes two multiply-adds, as the expanded square would, but does not
  * cancel. `gaussians` and `vectors` are constants wherever this is inlined. */
 INLINE void score_tile(const float *terms, const float *peaks, const int gaussians,
-                       const float *series, ptrdiff_t features, const int vectors, float *scores) {
+                       const float *series, ptrdiff_t features, const int vectors, int mixed,
+                       float *scores) {
     const ptrdiff_t width = padded(features);
-    Floats distance[TILE_GAUSSIANS][TILE_VECTORS], x[TILE_VECTORS];
+    Floats cost[TILE_GAUSSIANS][TILE_VECTORS], x[TILE_VECTORS];
     UNROLL for (int g = 0; g < gaussians; g++)
-        UNROLL for (int v = 0; v < vectors; v++) distance[g][v] = splat(0);
+        UNROLL for (int v = 0; v < vectors; v++) cost[g][v] = splat(-peaks[g]);
     for (ptrdiff_t d = 0; d < features; d++) {
         UNROLL for (int v = 0; v < vectors; v++) x[v] = load(series + d * PITCH + v * LANES);
         UNROLL for (int g = 0; g < gaussians; g++) {
             float slope = terms[2 * g * width + d], shift = terms[(2 * g + 1) * width + d];
             UNROLL for (int v = 0; v < vectors; v++) {
                 Floats z = x[v] * slope - shift;
-                distance[g][v] += z * z;
+                cost[g][v] += z * z;
             }
         }
     }
+    if (mixed) {
+        mix_registers(cost, gaussians, vectors, scores);
+        return;
+    }
     UNROLL for (int g = 0; g < gaussians; g++)
         UNROLL for (int v = 0; v < vectors; v++)
-            store(scores + g * PITCH + v * LANES,
-                  larger(peaks[g] - distance[g][v], splat(LOWEST_SCORE)));
+            store(scores + g * PITCH + v * LANES, larger(-cost[g][v], splat(LOWEST_SCORE)));
 }
 
-INLINE void score_strip(const float *terms, const float *peaks, const int gaussians,
-                        const float *series, ptrdiff_t features, ptrdiff_t count, float *scores) {
+INLINE void score_tiles(const float *terms, const float *peaks, const int gaussians,
+                        const float *series, ptrdiff_t features, ptrdiff_t count, int mixed,
+                        float *scores) {
     ptrdiff_t t = 0;
     for (; count - t > (TILE_VECTORS - 1) * LANES; t += TILE_VECTORS * LANES)
-        score_tile(terms, peaks, gaussians, series + t, features, TILE_VECTORS, scores + t);
+        score_tile(terms, peaks, gaussians, series + t, features, TILE_VECTORS, mixed, scores + t);
     if (count - t > LANES) {
-        score_tile(terms, peaks, gaussians, series + t, features, 2, scores + t);
+        score_tile(terms, peaks, gaussians, series + t, features, 2, mixed, scores + t);
         t += 2 * LANES;
     }
-    if (t < count) score_tile(terms, peaks, gaussians, series + t, features, 1, scores + t);
+    if (t < count) score_tile(terms, peaks, gaussians, series + t, features, 1, mixed, scores + t);
+}
+
+/* Up to TILE_GAUSSIANS rows of scores or, if `mixed`, the one row of their total. */
+KERNEL void score_strip(const float *terms, const float *peaks, ptrdiff_t gaussians,
+                        const float *series, ptrdiff_t features, ptrdiff_t count, int mixed,
+                        float *scores) {
+    /* A large set of models does not fit in cache, so ask for the next strip now. */
+    const size_t bytes = 2 * padded(features) * gaussians * sizeof(float);
+    for (size_t at = bytes; at < 2 * bytes; at += 64)
+        __builtin_prefetch((const void *)((uintptr_t)terms + at));
+    switch (gaussians) {
+    case 1: score_tiles(terms, peaks, 1, series, features, count, mixed, scores); break;
+    case 2: score_tiles(terms, peaks, 2, series, features, count, mixed, scores); break;
+    case 3: score_tiles(terms, peaks, 3, series, features, count, mixed, scores); break;
+    case 4: score_tiles(terms, peaks, 4, series, features, count, mixed, scores); break;
+    default: score_tiles(terms, peaks, 5, series, features, count, mixed, scores);
+    }
 }
 
 KERNEL void score_gaussians(const float *terms, const float *peaks, ptrdiff_t gaussians,
                             const float *series, ptrdiff_t features, ptrdiff_t count,
                             float *scores) {
-    while (gaussians > 0) {
+    for (ptrdiff_t g = 0, strip; g < gaussians; g += strip) {
         /* Six or seven left make two middling strips, not a full one and a thin one. */
-        ptrdiff_t strip = gaussians <= TILE_GAUSSIANS ? gaussians : gaussians < 8 ? 3 : 4;
-        switch (strip) {
-        case 1: score_strip(terms, peaks, 1, series, features, count, scores); break;
-        case 2: score_strip(terms, peaks, 2, series, features, count, scores); break;
-        case 3: score_strip(terms, peaks, 3, series, features, count, scores); break;
-        case 4: score_strip(terms, peaks, 4, series, features, count, scores); break;
-        default: score_strip(terms, peaks, 5, series, features, count, scores);
-        }
-        terms += 2 * padded(features) * strip;
-        peaks += strip;
-        scores += PITCH * strip;
-        gaussians -= strip;
+        ptrdiff_t left = gaussians - g;
+        strip = left <= TILE_GAUSSIANS ? left : left < 8 ? 3 : 4;
+        score_strip(terms + 2 * padded(features) * g, peaks + g, strip, series, features, count, 0,
+                    scores + g * PITCH);
     }
 }
 
@@ -119,6 +147,17 @@ KERNEL void mix(float *scores, ptrdiff_t gaussians, ptrdiff_t count, int keep_sh
     for (; t < count; t += LANES) mix_tile(scores + t, gaussians, 1, keep_shares, total + t);
 }
 
+KERNEL void score_mixture(const float *terms, const float *peaks, ptrdiff_t gaussians,
+                          const float *series, ptrdiff_t features, ptrdiff_t count, float *scratch,
+                          float *total) {
+    if (gaussians <= TILE_GAUSSIANS) {
+        score_strip(terms, peaks, gaussians, series, features, count, 1, total);
+    } else {
+        score_gaussians(terms, peaks, gaussians, series, features, count, scratch);
+        mix(scratch, gaussians, count, 0, total);
+    }
+}
+
 KERNEL void pick_best(const float *scores, ptrdiff_t gaussians, ptrdiff_t count, float *best,
                       int *labels) {
     for (ptrdiff_t t = 0; t < count; t += LANES) {
@@ -131,74 +170,4 @@ KERNEL void pick_best(const float *scores, ptrdiff_t gaussians, ptrdiff_t count,
         store(best + t, top);
         store(labels + t, label);
     }
-}
-
-/* A frame that weighs less than this is left out of a Gaussian's moments. Most frames do. */
-#define LIGHTEST 0x1p-24f
-
-/* `kept` lists an even number of frames. Taking two at a time hides the latency of the sums. */
-INLINE void add_moment_tile(const float *weights, const int *kept, int n_kept, const float *rows,
-                            ptrdiff_t width, const float *terms, const int vectors, double *first,
-                            double *second) {
-    Floats centre[TILE_VECTORS], sums[TILE_VECTORS], squares[2][TILE_VECTORS];
-    UNROLL for (int v = 0; v < vectors; v++) {
-        centre[v] = load(terms + width + v * LANES) / load(terms + v * LANES);
-        sums[v] = squares[0][v] = squares[1][v] = splat(0);
-    }
-    for (int k = 0; k < n_kept; k += 2)
-        UNROLL for (int turn = 0; turn < 2; turn++) {
-            const float *row = rows + kept[k + turn] * width;
-            UNROLL for (int v = 0; v < vectors; v++) {
-                Floats deviation = load(row + v * LANES) - centre[v];
-                Floats weighted = deviation * weights[k + turn];
-                sums[v] += weighted;
-                squares[turn][v] += weighted * deviation;
-            }
-        }
-    UNROLL for (int v = 0; v < vectors; v++) {
-        add_to(first + v * LANES, sums[v]);
-        add_to(second + v * LANES, squares[0][v] + squares[1][v]);
-    }
-}
-
-KERNEL double add_moments(const float *shares, const float *occupancy, ptrdiff_t count,
-                          const float *rows, ptrdiff_t features, const float *terms, double *first,
-                          double *second) {
-    const ptrdiff_t width = padded(features);
-    float weights[BLOCK + LANES];
-    int kept[BLOCK + LANES], n_kept = 0;
-    Floats mass = splat(0);
-    for (int t = 0; t < count; t += LANES) {
-        Ints frames = (Ints)IOTA + t;
-        Floats weight = load(shares + t) * load(occupancy + t);
-        weight = choose((weight > LIGHTEST) & (frames < (int)count), weight, splat(0));
-        unsigned heavy = lanes_above(weight, splat(0));
-        mass += weight;
-#if LANES == 16
-        store(weights + n_kept, _mm512_maskz_compress_ps(heavy, weight));
-        store(kept + n_kept, _mm512_maskz_compress_ps(heavy, (Floats)frames));
-        n_kept += __builtin_popcount(heavy);
-#else
-        if (!heavy) continue;
-        UNROLL for (int lane = 0; lane < LANES; lane++) {
-            weights[n_kept] = weight[lane];
-            kept[n_kept] = t + lane;
-            n_kept += heavy >> lane & 1;
-        }
-#endif
-    }
-    if (n_kept == 0) return 0;
-    weights[n_kept] = 0;
-    kept[n_kept] = 0;
-    n_kept += n_kept & 1;
-
-    ptrdiff_t d = 0;
-#define ADD_TILES(vectors)                                                                         \
-    for (; features - d > ((vectors) - 1) * LANES; d += (vectors) * LANES)                         \
-    add_moment_tile(weights, kept, n_kept, rows + d, width, terms + d, vectors, first + d, second + d)
-    ADD_TILES(TILE_VECTORS);
-    ADD_TILES(2);
-    ADD_TILES(1);
-#undef ADD_TILES
-    return lane_sum(widen(mass));
 }

@@ -28,6 +28,7 @@ enum {
 typedef struct {
     ptrdiff_t states;
     int diagonal;
+    int paired; /* every group has two bands, as in left-to-right models */
     ptrdiff_t *first;
     ptrdiff_t *offsets;
     double *weights;
@@ -52,6 +53,10 @@ typedef struct {
                             float *scores);
     /* total = log sum exp of the scores. With `keep_shares`, scores become their posteriors. */
     void (*mix)(float *scores, ptrdiff_t gaussians, ptrdiff_t count, int keep_shares, float *total);
+    /* The two above in one, when only the total is wanted. */
+    void (*score_mixture)(const float *terms, const float *peaks, ptrdiff_t gaussians,
+                          const float *series, ptrdiff_t features, ptrdiff_t count, float *scratch,
+                          float *total);
     /* For each frame, the highest score and the first Gaussian that has it. */
     void (*pick_best)(const float *scores, ptrdiff_t gaussians, ptrdiff_t count, float *best,
                       int *labels);

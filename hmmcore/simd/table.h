@@ -5,6 +5,7 @@
 #include "elementary.h"
 #include "frame_loops.h"
 #include "gaussian_loops.h"
+#include "moment_loops.h"
 #include "trellis_loops.h"
 
 const Kernels TABLE = {
@@ -14,6 +15,7 @@ const Kernels TABLE = {
     .pack_gaussian = pack_gaussian,
     .score_gaussians = score_gaussians,
     .mix = mix,
+    .score_mixture = score_mixture,
     .pick_best = pick_best,
     .add_moments = add_moments,
     .sum = sum,

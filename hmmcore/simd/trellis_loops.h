@@ -23,68 +23,105 @@ INLINE Wide arrival(const Bands *bands, ptrdiff_t k, const double *previous, ptr
                 load_wide(bands->weights + PAD * k + (j & (PAD - 1))));
 }
 
-/* Where nothing arrives the gaps are NaN, their powers are 0 and the total stays -inf. */
-INLINE Wide total_arrival(const Bands *bands, const double *previous, size_t j) {
-    const ptrdiff_t first = bands->first[j / PAD], stop = bands->first[j / PAD + 1];
-    if (stop - first == 2) { /* left to right, which needs only one exp */
-        Wide a = arrival(bands, first, previous, j), b = arrival(bands, first + 1, previous, j);
-        Floats lesser = power_of_two(-magnitude(narrow(minus(a, b))), NEGLIGIBLE);
-        return plus(larger_wide(a, b), widen(logarithm_near_one(lesser)));
+INLINE void emit(Wide total, const float *emission, ptrdiff_t j, double *prior, double *message) {
+    store_wide(prior + j, total);
+    store_wide(message + j, plus(total, widen(load(emission + j))));
+}
+
+/* Two arrivals need only one exp. Taking each stage for several vectors hides its latency. */
+INLINE void add_pairs(const Bands *bands, const double *previous, const float *emission,
+                      size_t first, const int vectors, double *prior, double *message) {
+    Wide top[TILE_VECTORS];
+    Floats lesser[TILE_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) {
+        size_t j = first + v * LANES, k = j / PAD * 2;
+        Wide a = arrival(bands, k, previous, j), b = arrival(bands, k + 1, previous, j);
+        top[v] = larger_wide(a, b);
+        lesser[v] = -magnitude(narrow(minus(a, b)));
     }
+    UNROLL for (int v = 0; v < vectors; v++) lesser[v] = power_of_two(lesser[v], NEGLIGIBLE);
+    UNROLL for (int v = 0; v < vectors; v++) lesser[v] = logarithm_near_one(lesser[v]);
+    UNROLL for (int v = 0; v < vectors; v++)
+        emit(plus(top[v], widen(lesser[v])), emission, first + v * LANES, prior, message);
+}
+
+INLINE void add_arrivals(const Bands *bands, const double *previous, const float *emission,
+                         size_t j, double *prior, double *message) {
+    const ptrdiff_t first = bands->first[j / PAD], stop = bands->first[j / PAD + 1];
     Wide top = splat_wide(-INFINITY);
     Floats mass = splat(0);
     for (ptrdiff_t k = first; k < stop; k++) top = larger_wide(top, arrival(bands, k, previous, j));
     for (ptrdiff_t k = first; k < stop; k++)
         mass += power_of_two(narrow(minus(arrival(bands, k, previous, j), top)), NEGLIGIBLE);
-    return plus(top, widen(logarithm(mass)));
+    emit(plus(top, widen(logarithm(mass))), emission, j, prior, message);
 }
 
+/* Where nothing arrives the gaps are NaN, their powers are 0 and the total stays -inf. */
 KERNEL void log_step(const Bands *shared, const double *previous, const float *emission,
                      double *prior, double *message) {
     const Bands bands = *shared; /* a copy, which the stores cannot alias */
-    for (ptrdiff_t j = 0; j < bands.states; j += LANES) {
-        Wide total = total_arrival(&bands, previous, j);
-        store_wide(prior + j, total);
-        store_wide(message + j, plus(total, widen(load(emission + j))));
+    ptrdiff_t j = 0;
+    if (bands.paired && bands.diagonal) {
+        for (; bands.states - j > (TILE_VECTORS - 1) * LANES; j += TILE_VECTORS * LANES)
+            add_pairs(&bands, previous, emission, j, TILE_VECTORS, prior, message);
+        for (; j < bands.states; j += LANES)
+            add_pairs(&bands, previous, emission, j, 1, prior, message);
     }
+    for (; j < bands.states; j += LANES) add_arrivals(&bands, previous, emission, j, prior, message);
+}
+
+/* A model of up to HALF states fills only the low half of a Wide. Kernels that branch on this get a
+ * copy of their loop in which the high half is dead code. */
+INLINE Wide trimmed(Wide x, const int few_states) { return few_states ? (Wide){x.low, {0}} : x; }
+
+INLINE void max_tile(const Bands *bands, const double *previous, const float *emission, size_t j,
+                     const int few_states, int *offsets, double *message) {
+    Wide top = splat_wide(-INFINITY), offset = splat_wide(0);
+    for (ptrdiff_t k = bands->first[j / PAD]; k < bands->first[j / PAD + 1]; k++) {
+        Wide score = arrival(bands, k, previous, j);
+        Doubles own = splat_double((double)bands->offsets[k]);
+        offset.low = choose_doubles(score.low > top.low, own, offset.low);
+        offset.high = choose_doubles(score.high > top.high, own, offset.high);
+        top = larger_wide(top, score);
+    }
+    store(offsets + j, (Floats) __builtin_convertvector(narrow(trimmed(offset, few_states)), Ints));
+    store_wide(message + j, trimmed(plus(top, widen(load(emission + j))), few_states));
 }
 
 KERNEL void max_step(const Bands *shared, const double *previous, const float *emission,
                      int *offsets, double *message) {
     const Bands bands = *shared;
-    for (size_t j = 0; j < (size_t)bands.states; j += LANES) {
-        Wide top = splat_wide(-INFINITY), offset = splat_wide(0);
-        for (ptrdiff_t k = bands.first[j / PAD]; k < bands.first[j / PAD + 1]; k++) {
-            Wide score = arrival(&bands, k, previous, j);
-            Doubles own = splat_double((double)bands.offsets[k]);
-            offset.low = choose_doubles(score.low > top.low, own, offset.low);
-            offset.high = choose_doubles(score.high > top.high, own, offset.high);
-            top = larger_wide(top, score);
-        }
-        store(offsets + j, (Floats) __builtin_convertvector(narrow(offset), Ints));
-        store_wide(message + j, plus(top, widen(load(emission + j))));
-    }
+    if (bands.states <= HALF) max_tile(&bands, previous, emission, 0, 1, offsets, message);
+    else
+        for (ptrdiff_t j = 0; j < bands.states; j += LANES)
+            max_tile(&bands, previous, emission, j, 0, offsets, message);
 }
 
-/* The sum of `count` rows, each times its factor. Two running sums hide latency. */
+/* The sum of `count` rows, each times its factor. Several running sums hide latency. */
 INLINE Wide combine_rows(const double *rows, ptrdiff_t pitch, const double *factors,
-                         ptrdiff_t factor_pitch, ptrdiff_t count) {
-    Wide even = splat_wide(0), odd = splat_wide(0);
+                         ptrdiff_t factor_pitch, ptrdiff_t count, const int ways) {
+    Wide sums[4] = {splat_wide(0), splat_wide(0), splat_wide(0), splat_wide(0)};
     ptrdiff_t i = 0;
-#define TERM(i) times(load_wide(rows + (i) * pitch), splat_wide(factors[(i) * factor_pitch]))
-    for (; i + 1 < count; i += 2) {
-        even = plus(even, TERM(i));
-        odd = plus(odd, TERM(i + 1));
-    }
-    if (i < count) even = plus(even, TERM(i));
-#undef TERM
-    return plus(even, odd);
+#define ADD_ROW(sum, i)                                                                            \
+    sum = plus(sum, times(load_wide(rows + (i) * pitch), splat_wide(factors[(i) * factor_pitch])))
+    for (; i + ways <= count; i += ways)
+        UNROLL for (int way = 0; way < ways; way++) ADD_ROW(sums[way], i + way);
+    for (; i < count; i++) ADD_ROW(sums[ways - 1], i);
+#undef ADD_ROW
+    if (ways == 1) return sums[0];
+    return plus(plus(sums[0], sums[1]), plus(sums[2], sums[3]));
 }
 
 KERNEL void linear_step(const double *matrix, ptrdiff_t states, const double *previous,
                         const float *emission, double *prior, double *message) {
+    if (states <= HALF) {
+        Doubles total = combine_rows(matrix, PAD, previous, 1, states, 1).low;
+        store_doubles(prior, total);
+        store_doubles(message, total * widen(load(emission)).low);
+        return;
+    }
     for (ptrdiff_t j = 0; j < states; j += LANES) {
-        Wide total = combine_rows(matrix + j, padded(states), previous, 1, states);
+        Wide total = combine_rows(matrix + j, padded(states), previous, 1, states, 4);
         store_wide(prior + j, total);
         store_wide(message + j, times(total, widen(load(emission + j))));
     }
@@ -100,8 +137,8 @@ KERNEL void log_posteriors(const double *alpha, const double *beta, ptrdiff_t st
         top = splat_wide(lane_max(top));
         Floats mass = splat(0);
         for (ptrdiff_t j = 0; j < states; j += LANES) {
-            Wide joint = plus(load_wide(alpha + j), load_wide(beta + j));
-            Floats share = power_of_two(narrow(minus(joint, top)), NEGLIGIBLE);
+            Wide both = plus(load_wide(alpha + j), load_wide(beta + j));
+            Floats share = power_of_two(narrow(minus(both, top)), NEGLIGIBLE);
             store(posteriors + j, share);
             mass += share;
         }
@@ -111,19 +148,30 @@ KERNEL void log_posteriors(const double *alpha, const double *beta, ptrdiff_t st
     }
 }
 
-KERNEL void linear_posteriors(const double *alpha, const double *beta, ptrdiff_t states,
-                              ptrdiff_t count, float *posteriors) {
+INLINE Wide joint(const double *alpha, const double *beta, const int few_states) {
+    return trimmed(times(load_wide(alpha), load_wide(beta)), few_states);
+}
+
+INLINE void normalise_rows(const double *alpha, const double *beta, ptrdiff_t states,
+                           const int few_states, ptrdiff_t count, float *posteriors) {
     const ptrdiff_t width = padded(states);
     for (ptrdiff_t t = 0; t < count; t++, alpha += width, beta += width, posteriors += width) {
-        Wide mass = splat_wide(0);
-        for (ptrdiff_t j = 0; j < states; j += LANES)
-            mass = plus(mass, times(load_wide(alpha + j), load_wide(beta + j)));
+        Wide mass = joint(alpha, beta, few_states);
+        for (ptrdiff_t j = LANES; j < states; j += LANES)
+            mass = plus(mass, joint(alpha + j, beta + j, few_states));
         Wide factor = splat_wide(1.0 / lane_sum(mass));
         for (ptrdiff_t j = 0; j < states; j += LANES) {
-            Floats share = narrow(times(times(load_wide(alpha + j), load_wide(beta + j)), factor));
+            Wide exact = times(joint(alpha + j, beta + j, few_states), factor);
+            Floats share = narrow(trimmed(exact, few_states));
             store(posteriors + j, choose(share > exp2f(NEGLIGIBLE), share, splat(0)));
         }
     }
+}
+
+KERNEL void linear_posteriors(const double *alpha, const double *beta, ptrdiff_t states,
+                              ptrdiff_t count, float *posteriors) {
+    if (states <= HALF) normalise_rows(alpha, beta, HALF, 1, count, posteriors);
+    else normalise_rows(alpha, beta, states, 0, count, posteriors);
 }
 
 /* The use of i -> j at time t is posterior(t, i) * a(i, j) * later(t, j) / beta(t, i). */
@@ -152,7 +200,7 @@ KERNEL void linear_transitions(ptrdiff_t states, const float *posteriors, double
     for (ptrdiff_t i = 0; i < states; i++)
         for (ptrdiff_t j = 0; j < states; j += LANES) {
             double *target = uses + i * width + j;
-            Wide total = combine_rows(later + j, width, beta + i, width, count);
+            Wide total = combine_rows(later + j, width, beta + i, width, count, 4);
             store_wide(target, plus(load_wide(target), total));
         }
 }

@@ -14,6 +14,13 @@
 #define INLINE KERNEL inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 
+/* Vectors that a loop works on together. There are 32 registers with AVX-512 or NEON, else 16. */
+#if LANES == 16 || defined(__aarch64__)
+#define TILE_VECTORS 4
+#else
+#define TILE_VECTORS 2
+#endif
+
 #define HALF (LANES / 2)
 typedef float Floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t Ints __attribute__((vector_size(4 * LANES)));
