@@ -23,8 +23,8 @@ Takes = Sequence[Arrays]
 class Voiceprint:
     """One speaker as one model sees them."""
 
-    key: NDArray[np.float32]
-    """A short vector, of one size for all speakers, that the bank keeps in memory."""
+    key: NDArray[np.uint64]
+    """A short code, of one size for all speakers, that the bank keeps in memory."""
     detail: Arrays
     """The rest, read from the store when a gallery asks for it."""
 
@@ -61,7 +61,7 @@ class Model(Protocol):
     def odd_takes(self, takes: Takes) -> list[bool]:
         """Say of each take whether it is unlike the others, in voice or in words."""
 
-    def gallery(self, keys: NDArray[np.float32], detail: Callable[[int], Arrays]) -> Gallery:
+    def gallery(self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays]) -> Gallery:
         """Prepare to score the speakers whose keys are the rows of `keys`."""
 
 

@@ -1,0 +1,95 @@
+"""A model on disk: safetensors arrays under a JSON header, neither of which can hold code."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from speakerid.errors import ModelError
+
+Arrays = Mapping[str, NDArray[Any]]
+
+MAX_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """Reads and writes one kind of model, such as "voice model", in one version."""
+
+    kind: str
+    version: int
+
+    def check_destination(self, path: Path) -> None:
+        """Refuse, before any training, a missing folder or a file that is not a model to replace."""
+        if not path.absolute().parent.is_dir():
+            raise ModelError(f"{path}: there is no such folder")
+        if path.exists() and path.stat().st_size:
+            try:
+                self.read(path)
+            except ModelError:
+                raise ModelError(
+                    f"{path}: it is not a {self.kind}, so it will not be replaced"
+                ) from None
+
+    def write(self, path: str | os.PathLike[str], settings: dict[str, Any], arrays: Arrays) -> None:
+        """Write the whole file or leave the old one. Only its owner may read it."""
+        arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
+        text = json.dumps(settings)
+        header = {
+            "format": f"speakerid {self.kind}",
+            "version": str(self.version),
+            "settings": text,
+            "sha256": _digest(text, arrays),
+        }
+        try:
+            with tempfile.TemporaryDirectory(dir=Path(path).absolute().parent) as folder:
+                draft = Path(folder, "model")
+                draft.touch(0o600)
+                draft.write_bytes(safetensors.numpy.save(arrays, header))
+                draft.replace(path)
+        except OSError as error:
+            raise ModelError(f"{path}: it cannot be written ({error.strerror})") from None
+
+    def read(self, path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
+        """Return the settings and arrays, or raise ModelError with the cause."""
+        if not Path(path).is_file():
+            raise ModelError(f"{path}: there is no such model file")
+        try:
+            if Path(path).stat().st_size > MAX_BYTES:
+                raise ModelError(
+                    f"{path}: it is not a {self.kind}, which is under {MAX_BYTES >> 20} MB"
+                )
+            with safetensors.safe_open(path, "numpy") as file:
+                header = file.metadata() or {}
+                if header.get("format") != f"speakerid {self.kind}":
+                    raise ModelError(f"{path}: it is not a {self.kind}")
+                if header.get("version") != str(self.version):
+                    raise ModelError(
+                        f"{path}: it is a version {header.get('version')} model, and this release "
+                        f"reads version {self.version}; upgrade speakerid"
+                    )
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if header["sha256"] != _digest(header["settings"], arrays):
+                raise ModelError(f"{path}: the model is damaged: its checksum does not match")
+            return json.loads(header["settings"]), arrays
+        except OSError as error:
+            raise ModelError(f"{path}: it cannot be read ({error})") from None
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+            raise ModelError(f"{path}: it is not a {self.kind}, or it is damaged") from None
+
+
+def _digest(settings: str, arrays: Arrays) -> str:
+    digest = hashlib.sha256(settings.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
