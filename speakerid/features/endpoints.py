@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from speakerid.audio import Audio
+from speakerid.features.spectra import fft_size, power_spectra
 
 RATE = 16000
 HOP = 160
@@ -17,10 +17,9 @@ NO_SPEECH = "no speech"
 TOO_SHORT = "too short"
 
 _FRAME = 320
-_WINDOW = np.hanning(_FRAME + 2)[1:-1].astype(np.float32)
 # Hz. The lowest edge leaves out hum and rumble.
 _EDGES = np.array([150, 350, 600, 900, 1300, 1800, 2500, 3500, 4400, 5600, 7200])
-_EDGE_BINS = _EDGES * _FRAME // RATE
+_EDGE_BINS = _EDGES * fft_size(_FRAME) // RATE
 _SILENCE = 1e-12
 
 _SHORTEST_SPEECH = 12  # frames
@@ -95,8 +94,7 @@ def find_speech(audio: Audio) -> Speech:
 def _band_powers(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     """Return (frames, bands) powers of the samples scaled to a peak of 1."""
     scaled = samples / max(float(np.abs(samples).max()), _SILENCE)
-    spectra = scipy.fft.rfft(sliding_window_view(scaled, _FRAME)[::HOP] * _WINDOW)
-    power = spectra.real**2 + spectra.imag**2
+    power = power_spectra(scaled, length=_FRAME, hop=HOP, preemphasis=0)
     return np.add.reduceat(power, _EDGE_BINS, axis=1)[:, :-1] + np.float32(_SILENCE)
 
 

@@ -1,0 +1,111 @@
+"""Copies of an envelope as other microphones, rooms and noises would have left it.
+
+These work on band powers, so a bank can make them again from what it keeps, without audio.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerid.features.envelope import CENTRES, WIDE, Envelope
+
+Copies = NDArray[np.float32]
+"""Band powers of shape (frames, copies, bands)."""
+
+_WIDTHS = np.gradient(CENTRES)
+# Roughly how many independent values a band's power is the mean of.
+_LOOKS = np.maximum(_WIDTHS / 40, 1.5)
+_ORDERS = np.arange(1, 11)
+_RIPPLES = np.cos(np.pi * np.outer(_ORDERS, np.linspace(0, 1, WIDE))) / _ORDERS[:, None] ** 0.7
+
+_MICROPHONE_DB = 3.0
+_MICROPHONE_RIPPLES = 10
+_ROOM_CHANCE = 0.6
+_ROOM_SECONDS = (0.15, 0.6)
+_ROOM_DB = (-16.0, -3.0)
+_LONGEST_ECHO = 50  # frames; a tail stops decaying there, before it would slow the arithmetic
+_NOISE_SLOPE = (0.0, 1.6)  # 0 is white, 1 pink and 2 brown
+_NOISE_RIPPLE_DB = 2.0
+_TABLE_FRAMES = 4096
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How often a copy gets noise, and the range of its signal-to-noise ratio in dB."""
+
+    chance: float
+    snr: tuple[float, float]
+
+
+def with_copies(envelope: Envelope, count: int, noise: Noise) -> Copies:
+    """Return the envelope's own power, then `count` random copies. They depend on it alone.
+
+    Rooms cost the square of the length, so cut a long envelope into pieces first.
+    """
+    rng = np.random.default_rng(zlib.crc32(envelope.power.tobytes()))
+    power = envelope.power[:, None] * _response(_MICROPHONE_DB, count, envelope.bands, rng)
+    in_room = rng.random(count) < _ROOM_CHANCE
+    power[:, in_room] = _reverberate(power[:, in_room], rng)
+    noisy = rng.random(count) < noise.chance
+    power[:, noisy] += _noise(power[:, noisy], rng.uniform(*noise.snr, noisy.sum()), rng)
+    return np.concatenate([envelope.power[:, None], power], axis=1)
+
+
+def through_one_microphone(takes: Sequence[Envelope]) -> list[Envelope]:
+    """Give every take the group's broad spectral shape, which is most of what a microphone adds."""
+    shapes = np.array([np.log(take.power[take.active]).mean(axis=0) for take in takes])
+    ripples = _RIPPLES[:_MICROPHONE_RIPPLES, : shapes.shape[1]]
+    broad = (shapes - shapes.mean(axis=0)) @ np.linalg.pinv(ripples) @ ripples
+    return [
+        Envelope(take.power * gain, take.active, take.snr)
+        for take, gain in zip(takes, np.exp(-broad).astype(np.float32), strict=True)
+    ]
+
+
+def _response(
+    decibels: float, count: int, bands: int, rng: np.random.Generator
+) -> NDArray[np.float32]:
+    """Return smooth random gains of shape (count, bands)."""
+    curves = rng.standard_normal((count, len(_RIPPLES))) @ _RIPPLES[:, :bands]
+    return (10 ** (decibels * curves / 10)).astype(np.float32)
+
+
+def _reverberate(power: Copies, rng: np.random.Generator) -> Copies:
+    frames, count, bands = power.shape
+    decay = 10 ** (-6 * 0.01 / rng.uniform(*_ROOM_SECONDS, (count, 1)))
+    gain = 10 ** (rng.uniform(*_ROOM_DB, (count, 1)) / 10)
+    # Row t of a room's matrix says how much of each earlier frame still sounds at t.
+    lags = np.subtract.outer(np.arange(frames), np.arange(frames))
+    responses = np.zeros((count, 2 * frames), np.float32)
+    responses[:, :frames] = gain * (1 - decay) * decay ** np.arange(frames).clip(max=_LONGEST_ECHO)
+    echo = (responses[:, lags] @ power.transpose(1, 0, 2)).transpose(1, 0, 2)
+    # The echo also interferes with the direct sound, partly in a pattern that the room fixes.
+    pattern = rng.standard_normal((count, bands), np.float32)
+    beating = 0.7 * (pattern + _draw(_tables()[0], power.shape, rng))
+    total = power + echo
+    return np.maximum(total + np.sqrt(2 * power * echo / _LOOKS[:bands]) * beating, 0.15 * total)
+
+
+def _noise(power: Copies, snr: NDArray[np.float64], rng: np.random.Generator) -> Copies:
+    _, count, bands = power.shape
+    colour = np.maximum(CENTRES[:bands], 100) ** -rng.uniform(*_NOISE_SLOPE, (count, 1))
+    colour *= _response(_NOISE_RIPPLE_DB, count, bands, rng)
+    level = power.mean(axis=0) @ _WIDTHS[:bands] / (colour @ _WIDTHS[:bands]) / 10 ** (snr / 10)
+    return (colour * level[:, None]).astype(np.float32) * _draw(_tables()[1], power.shape, rng)
+
+
+def _draw(table: NDArray[np.float32], shape: tuple[int, ...], rng: np.random.Generator) -> Copies:
+    """Pick random rows of a table, which is ten times quicker than drawing every value."""
+    return table[rng.integers(len(table), size=shape[:2]), : shape[2]]
+
+
+@cache
+def _tables() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Return standard normal values, and the flutter of a noise's power around 1 in each band."""
+    rng = np.random.default_rng(0)
+    flutter = rng.gamma(_LOOKS, 1 / _LOOKS, (_TABLE_FRAMES, WIDE))
+    return rng.standard_normal((_TABLE_FRAMES, WIDE), np.float32), flutter.astype(np.float32)

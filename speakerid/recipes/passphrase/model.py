@@ -1,0 +1,126 @@
+"""The parts of the default recipes, put together for one bank."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerid.features.envelope import NARROW, WIDE, Envelope
+from speakerid.recipes.base import Arrays, Takes, Voiceprint
+from speakerid.recipes.passphrase.arrays import nest, section
+from speakerid.recipes.passphrase.gallery import Gallery, Standing
+from speakerid.recipes.passphrase.general import BAND_NAMES, General
+from speakerid.recipes.passphrase.odd_takes import odd_takes
+from speakerid.recipes.passphrase.peers import Peers, find_peers
+from speakerid.recipes.passphrase.phrase import PhraseJudge
+from speakerid.recipes.passphrase.population import (
+    CONDITIONS,
+    LEAST_SPEAKERS,
+    Population,
+    learn_population,
+)
+from speakerid.recipes.passphrase.settings import Settings
+from speakerid.recipes.passphrase.shortlist import KeyLayout
+
+_PHRASE_COPIES = 3
+_LEARNT_FRAMES = 1500  # of each speaker, so that none outweighs the rest
+
+
+class Model:
+    """Makes voiceprints and galleries. Each part is built when it is first needed."""
+
+    def __init__(self, settings: Settings, background: Arrays, learnt: Arrays) -> None:
+        self._settings = settings
+        self._background = background
+        self._learnt = learnt
+        impostors = "phrase_impostors" if settings.checks_phrase else "free_impostors"
+        self.general = cache(lambda bands: General(bands, background, impostors))
+        self.judge = cache(
+            lambda bands: PhraseJudge(bands, section(f"{BAND_NAMES[bands]}.phrase", background))
+        )
+        self.checks_phrase = settings.checks_phrase
+        self.population_bands = int(learnt["bands"]) if learnt else None
+
+    @cached_property
+    def population(self) -> Population:
+        """The scorer of those who stand among peers."""
+        general = self.general(self.population_bands)
+        return Population(self._settings, general, self._learnt, float(self._background["tail"]))
+
+    @cached_property
+    def layout(self) -> KeyLayout:
+        """Where each space's signs lie in a key."""
+        places = {name: (f"{name}.voice", self._background) for name in BAND_NAMES.values()}
+        places |= {name: (name, self._learnt) for name in CONDITIONS}
+        return KeyLayout(
+            {n: len(arrays.get(f"{place}.centre", ())) for n, (place, arrays) in places.items()}
+        )
+
+    def learn(self, population: Sequence[Takes]) -> Arrays:
+        """Return what there is to learn from these speakers, which is nothing without peers."""
+        everyone = [_in_one_band(takes) for takes in population]
+        bands = _commoner_bands([takes[0] for takes in everyone])
+        speakers = [_first_frames(takes) for takes in everyone if takes[0].bands == bands]
+        if len(speakers) < LEAST_SPEAKERS:
+            return {}
+        learnt = {"bands": np.array(bands, np.int32)}
+        if self.checks_phrase:
+            if not (peers := find_peers(self.judge(bands), speakers)):
+                return {}
+            learnt |= nest("peers", peers)
+        pieces = [_first_frames(self._pieces(takes)) for takes in speakers]
+        return learnt | learn_population(self._settings, self.general(bands), pieces)
+
+    def voiceprint(self, takes: Takes) -> Voiceprint:
+        envelopes = _in_one_band(takes)
+        bands, pieces = envelopes[0].bands, self._pieces(envelopes)
+        detail: dict[str, NDArray[Any]] = {}
+        # Wide takes are also modelled as a telephone would hear them.
+        for heard in {bands, NARROW}:
+            detail |= self.general(heard).detail(pieces)
+            if self.checks_phrase:
+                states = self.judge(heard).states(envelopes, _PHRASE_COPIES)
+                detail[f"{BAND_NAMES[heard]}_phrase"] = states
+        standing = Standing.WIDE if bands == WIDE else Standing.NARROW
+        if bands == self.population_bands and (
+            not self.checks_phrase
+            or self._peers.include(detail[f"{BAND_NAMES[bands]}_phrase"], envelopes)
+        ):
+            standing = Standing.PEER
+            detail |= self.population.detail(pieces, detail)
+        return Voiceprint(self.layout.key(standing, detail), detail)
+
+    def odd_takes(self, takes: Takes) -> list[bool]:
+        envelopes = [Envelope.from_arrays(take) for take in takes]
+        bands = min(take.bands for take in envelopes)
+        judge = self.judge(bands) if self.checks_phrase else None
+        return odd_takes(envelopes, self.general(bands), judge)
+
+    def gallery(self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays]) -> Gallery:
+        return Gallery(self, keys, detail)
+
+    @cached_property
+    def _peers(self) -> Peers:
+        return Peers(self.judge(self.population_bands), section("peers", self._learnt))
+
+    def _pieces(self, takes: Sequence[Envelope]) -> list[Envelope]:
+        return [piece for take in takes for piece in take.pieces(self._settings.piece_frames)]
+
+
+def _in_one_band(takes: Takes) -> list[Envelope]:
+    """Return a speaker's wide takes if most are wide, and otherwise all of them, made narrow."""
+    envelopes = [Envelope.from_arrays(take) for take in takes]
+    bands = _commoner_bands(envelopes)
+    return [envelope.within(bands) for envelope in envelopes if envelope.bands >= bands]
+
+
+def _commoner_bands(takes: Sequence[Envelope]) -> int:
+    return WIDE if 2 * sum(take.bands == WIDE for take in takes) >= len(takes) else NARROW
+
+
+def _first_frames(takes: Sequence[Envelope]) -> list[Envelope]:
+    """Return the first takes, up to the one that fills a speaker's allowance."""
+    before = np.cumsum([0, *(take.active.sum() for take in takes[:-1])])
+    return [take for take, used in zip(takes, before, strict=True) if used < _LEARNT_FRAMES]

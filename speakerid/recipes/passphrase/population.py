@@ -1,0 +1,144 @@
+"""Scoring against a bank's own speakers, once enough of them say the same thing.
+
+Spaces that are learnt from them know the words and the devices in use, and the other speakers
+show, for each probe, what an impostor would score.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerid.features.augmentation import Noise
+from speakerid.features.envelope import Envelope
+from speakerid.recipes.base import Arrays
+from speakerid.recipes.passphrase.arrays import Vectors, nest, quantise, restore, section, unit
+from speakerid.recipes.passphrase.general import General
+from speakerid.recipes.passphrase.scorer import Reading, Scores, cosines, numbers
+from speakerid.recipes.passphrase.settings import Settings
+from speakerid.recipes.passphrase.space import Condition, Space, Speaker, View, fit_space
+
+LEAST_SPEAKERS = 8
+CONDITIONS = {
+    "quiet": Condition(
+        floor=2e-5,
+        noise=Noise(chance=0.7, snr=(8, 35)),
+        copy_share=0.4,
+        take_weight=0.25,
+        copy_weight=0.125,
+        spare_own=True,
+    ),
+    "noisy": Condition(
+        floor=2e-4,
+        noise=Noise(chance=1.0, snr=(8, 24)),
+        copy_share=0.9,
+        take_weight=0.125,
+        copy_weight=0.125,
+        spare_own=False,
+    ),
+}
+
+_NOISIER_DB = (4.0, 16.0)  # below the population's SNR, over which the noisy space takes over
+_CLEAN_DB = 45.0  # a higher SNR makes no difference
+_OWN_COSINE = 0.7  # nobody else comes this near a speaker
+_NEIGHBOURS = 15  # one speaker in so many is a near one
+
+
+class Population:
+    """The learnt spaces, and the cohort: the population's own vectors in each."""
+
+    def __init__(self, settings: Settings, general: General, learnt: Arrays, tail: float) -> None:
+        self._settings = settings
+        self._general = general
+        self._snr = float(learnt["snr"])
+        self.spaces = _spaces(settings, general.space.view.bands, learnt)
+        names = [name for name in (*CONDITIONS, general.name) if f"cohort.{name}" in learnt]
+        self._cohorts = {name: restore(f"cohort.{name}", learnt) for name in names}
+        self._biases = {name: learnt[f"bias.{name}"] for name in names}
+        size = len(self._cohorts["quiet"])
+        self._general_weight = settings.general_weight(size)
+        # Impostors' scores have heavy tails, more so when their spread is judged from few.
+        self._freedom = 1 / (1 / tail + 1 / (size - 2))
+
+    def detail(self, takes: Speaker, general: Arrays) -> dict[str, NDArray[Any]]:
+        """Return this scorer's part of a voiceprint, given the general scorer's part."""
+        detail = {}
+        for name, space in self.spaces.items():
+            detail |= quantise(name, unit(space.speaker(takes)))
+        for name, cohort in self._cohorts.items():
+            vector = restore(name, {**general, **detail})
+            detail[f"{name}_bias"] = np.array(_bias(vector, cohort, self._settings.hub_weight))
+        return detail
+
+    def read(self, probe: Envelope) -> Reading:
+        """Prepare a probe."""
+        spaces = self.spaces | {self._general.name: self._general.space}
+        weights = {name: weight for name, weight in self._weights(probe).items() if weight}
+        vectors = {name: spaces[name].probe(probe) for name in weights}
+        parts = {n: self._cohorts[n] @ vector - self._biases[n] for n, vector in vectors.items()}
+        gains = {name: weights[name] / (_others(part).std() + 1e-6) for name, part in parts.items()}
+        impostors = _others(sum(gains[name] * part for name, part in parts.items()))
+        mean, spread = impostors.mean(), impostors.std(ddof=1) * (1 + 1 / len(impostors)) ** 0.5
+
+        def scores(details: Sequence[Arrays]) -> Scores:
+            fused = sum(
+                gains[name] * (cosines(name, details, vector) - numbers(f"{name}_bias", details))
+                for name, vector in vectors.items()
+            )
+            return student_to_normal((fused - mean) / (spread + 1e-6), self._freedom)
+
+        lead = max(weights, key=weights.__getitem__)
+        return Reading(lead, vectors[lead], scores)
+
+    def _weights(self, probe: Envelope) -> dict[str, float]:
+        noisy = float(np.interp(self._snr - probe.snr, _NOISIER_DB, (0, "noisy" in self.spaces)))
+        return {"quiet": 1 - noisy, "noisy": noisy, self._general.name: self._general_weight}
+
+
+def learn_population(
+    settings: Settings, general: General, speakers: Sequence[Speaker]
+) -> dict[str, NDArray[Any]]:
+    """Return a `Population`'s arrays."""
+    snr = min(np.median([take.snr for takes in speakers for take in takes]), _CLEAN_DB)
+    learnt = {"snr": np.array(snr, np.float32)}
+    cohorts = {}
+    for name in CONDITIONS if settings.noisy_space else ["quiet"]:
+        view = View(CONDITIONS[name], general.space.view.bands, settings.copies)
+        arrays, supervectors = fit_space(view, speakers, settings.components, settings.rank)
+        learnt |= nest(name, arrays)
+        space = Space(view, arrays)
+        cohorts[name] = unit(np.array([space.speaker_from(own) for own in supervectors]))
+    if settings.general_weight(len(speakers)):
+        cohorts[general.name] = unit(np.array([general.space.speaker(own) for own in speakers]))
+    for name, cohort in cohorts.items():
+        learnt |= quantise(f"cohort.{name}", cohort)
+        learnt[f"bias.{name}"] = np.array([_bias(v, cohort, settings.hub_weight) for v in cohort])
+    return learnt
+
+
+def student_to_normal(scores: Scores, freedom: float) -> Scores:
+    """Return the normal values with nearly the tail areas of these Student's t values."""
+    return np.sign(scores) * np.sqrt((freedom - 0.5) * np.log1p(scores**2 / freedom))
+
+
+def _spaces(settings: Settings, bands: int, learnt: Arrays) -> dict[str, Space]:
+    return {
+        name: Space(View(condition, bands, settings.copies), arrays)
+        for name, condition in CONDITIONS.items()
+        if (arrays := section(name, learnt))
+    }
+
+
+def _bias(vector: Vectors, cohort: Vectors, hub_weight: float) -> float:
+    """Return how much a speaker scores for anyone: more, if many voices are near theirs."""
+    nearness = np.sort(cohort @ vector)
+    if nearness[-1] > _OWN_COSINE:
+        nearness = nearness[:-1]
+    near = nearness[-max(3, len(cohort) // _NEIGHBOURS) :]
+    return float((1 - hub_weight) * nearness.mean() + hub_weight * near.mean())
+
+
+def _others(scores: Any) -> Scores:
+    """Leave out the best of the cohort, who may well be the person speaking."""
+    return np.sort(scores)[:-1]
