@@ -7,7 +7,7 @@ BENCH ?= benchmarks
 COMPILED := $(shell find hmmcore speakerid -name '*.pyx' -o -name '*.pxd' -o -name '*.[ch]')
 BUILD_INPUTS := pyproject.toml setup.py $(COMPILED)
 
-.PHONY: demo test lint bench install-check clean
+.PHONY: demo test lint bench install-check kernel-check clean
 
 demo: .venv/installed
 	$(BIN)/speakerid demo
@@ -30,6 +30,12 @@ bench: .venv/installed-bench
 
 install-check:
 	PYTHON=$(PYTHON) .ci/check-install wheel sdist git
+
+# Needs Clang, a cross-compiler for aarch64 and qemu-user.
+kernel-check: .venv/installed-test
+	PYTHON=$(abspath $(BIN))/python tests/hmmcore/platforms/sanitize.sh
+	PYTHON=$(abspath $(BIN))/python tests/hmmcore/platforms/clang.sh
+	tests/hmmcore/platforms/aarch64.sh
 
 clean:
 	rm -rf .venv build dist speakerid.egg-info

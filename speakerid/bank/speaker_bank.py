@@ -129,10 +129,10 @@ class SpeakerBank:
         if not isinstance(top, Integral) or (top < 1 and top != len(self)):
             raise SettingsError(f"top must be a whole number of at least 1; got {top!r}")
         decision.voice_threshold(false_accept_rate)
-        candidates, rivals, reason = self._compare(recording, top=max(top, 1), claimed=None)
+        candidates, speakers, reason = self._compare(recording, top=max(top, 1), claimed=None)
         if candidates:
             best = candidates[0]
-            threshold = decision.voice_threshold(false_accept_rate, speakers=rivals)
+            threshold = decision.voice_threshold(false_accept_rate, speakers=speakers)
             reason = decision.refusal(best.score, best.phrase_score, threshold)
         return Identification(None if reason else candidates[0].name, candidates, reason)
 
@@ -145,7 +145,7 @@ class SpeakerBank:
         """
         name = clean_name(name)
         threshold = decision.voice_threshold(false_accept_rate)
-        candidates, _, reason = self._compare(recording, top=1, claimed=name)
+        candidates, _, reason = self._compare(recording, top=0, claimed=name)
         if not candidates:
             return Verification(name, False, None, None, reason)
         (claim,) = candidates
@@ -239,7 +239,7 @@ class SpeakerBank:
     def _compare(
         self, recording: Recording, *, top: int, claimed: str | None
     ) -> tuple[list[Candidate], int, str | None]:
-        """Return the best or the claimed candidates, how many compete, and why there are none."""
+        """Return the best or the claimed candidates, the bank's size, and why there are none."""
         speech = find_speech(load_audio(recording))
         probe = None if speech.problem else self.recipe.features(speech)
         snapshot = None
@@ -256,7 +256,7 @@ class SpeakerBank:
             except StaleError:
                 continue
             candidates = _candidates(evidence, snapshot.names, top=top, claimed=row)
-            return candidates, evidence.rivals or size, None if candidates else DIFFERENT_BANDWIDTH
+            return candidates, size, None if candidates else DIFFERENT_BANDWIDTH
 
 
 def _spellings(speakers: Mapping[str, Recordings]) -> dict[str, list[str]]:

@@ -1,6 +1,5 @@
 import io
 import unicodedata
-from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -16,7 +15,7 @@ from speakerid import (
     UnknownSpeakerError,
 )
 from speakerid.bank import feedback
-from tests.bank.toy import RATE, ToyGallery, crowd, open_bank, save, take, takes
+from tests.bank.toy import RATE, crowd, open_bank, save, take, takes
 
 SILENCE = (np.zeros(RATE), RATE)
 
@@ -75,7 +74,7 @@ def test_verify_agrees_with_each_candidate(bank):
         assert (check.accepted, check.score) == (candidate.verified, candidate.score)
 
 
-def test_identify_shares_its_false_accept_rate_among_the_rivals(bank, monkeypatch):
+def test_identify_shares_its_false_accept_rate_among_the_speakers(bank):
     probe = (take(2)[0] + 0.8 * take(9)[0], RATE)
     score = bank.verify("Ana", probe).score
     assert 1 < score < 6
@@ -84,11 +83,6 @@ def test_identify_shares_its_false_accept_rate_among_the_rivals(bank, monkeypatc
     assert not bank.verify("Ana", probe, false_accept_rate=0.9 * rate)
     assert bank.identify(probe, false_accept_rate=3.1 * rate)
     assert not bank.identify(probe, false_accept_rate=2.9 * rate)
-
-    compare = ToyGallery.compare
-    monkeypatch.setattr(ToyGallery, "compare", lambda *a, **k: replace(compare(*a, **k), rivals=2))
-    assert bank.identify(probe, false_accept_rate=2.1 * rate)
-    assert not bank.identify(probe, false_accept_rate=1.9 * rate)
 
 
 def test_adding_and_replacing_are_explicit(bank):
