@@ -26,7 +26,7 @@ from speakerid.synthetic import Voice
 pytestmark = pytest.mark.filterwarnings("ignore:Benchmark fixture was not used")
 
 SIZE = int(os.environ.get("BANK_SIZE", "10000"))
-PROBES = int(os.environ.get("BANK_PROBES", "500"))
+PROBES = int(os.environ.get("BANK_PROBES", "1000"))
 DISTINCT = min(SIZE, 10_000)
 SMALL = 200
 ONE_BY_ONE = 400
