@@ -1,6 +1,7 @@
 """Builds the extensions. Everything else about the package is in pyproject.toml."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -21,6 +22,9 @@ class BuildExtensions(build_ext):
         if sys.platform == "win32":
             self.compiler.initialize()
             self.compiler.cc = "clang-cl"
+            # Clang's own runtime has the test for instruction sets.
+            query = ["clang", "--rtlib=compiler-rt", "--print-libgcc-file-name"]
+            self.compiler.add_link_object(subprocess.check_output(query, text=True).strip())
         super().build_extensions()
 
 
@@ -47,6 +51,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/cython",
+        quiet=True,
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,

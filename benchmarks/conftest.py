@@ -43,7 +43,7 @@ class Outcome:
 
 class Race:
     def __init__(self, benchmark, lines):
-        self._benchmark, self._lines = benchmark, lines
+        self._benchmark, self._lines, self._recorded = benchmark, lines, False
 
     def __call__(self, label, ours, peers, *, targets=None, rounds=None):
         """Time `ours` and each of `peers` ({name: function}); all take no arguments.
@@ -54,7 +54,8 @@ class Race:
         outcome = Outcome()
         for name, function in {"ours": ours, **peers}.items():
             outcome.seconds[name], outcome.results[name] = fastest(function, rounds=rounds)
-        if self._benchmark.stats is None:  # pytest-benchmark records one function a test
+        if not self._recorded:  # pytest-benchmark records one function a test
+            self._recorded = True
             calls = rounds or max(1, min(200, int(SECONDS / outcome.seconds["ours"])))
             self._benchmark.pedantic(ours, rounds=calls)
             if self._benchmark.stats is not None:

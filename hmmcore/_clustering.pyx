@@ -61,7 +61,8 @@ cdef class Codebook(Buffers):
         cdef Frames frames = Frames(X, mean.shape[0])
         cdef ptrdiff_t i, count, start = 0, width = frames.width, n_trials = 2 + <int>log(room)
         self.kernels = frames.kernels
-        self.total, self.features, self.width, self.room = frames.total, frames.features, width, room
+        self.total, self.features = frames.total, frames.features
+        self.width, self.room = width, room
         self.rows = self.floats(self.total * width)
         self.series = self.floats((self.total // BLOCK + 1) * self.features * PITCH)
         self.terms = self.floats(2 * (room + n_trials) * width, True)
@@ -92,7 +93,8 @@ cdef class Codebook(Buffers):
     cdef inline float* centre(self, ptrdiff_t index) noexcept nogil:
         return self.terms + (2 * index + 1) * self.width
 
-    cdef ptrdiff_t score_block(self, ptrdiff_t start, ptrdiff_t first, ptrdiff_t size) noexcept nogil:
+    cdef ptrdiff_t score_block(self, ptrdiff_t start, ptrdiff_t first,
+                               ptrdiff_t size) noexcept nogil:
         cdef ptrdiff_t count = min(self.total - start, BLOCK)
         self.kernels.score_gaussians(
             self.terms + 2 * first * self.width, self.peaks, size, self.block(start), self.features,
@@ -118,6 +120,7 @@ cdef class Codebook(Buffers):
     cdef void seed(self, const double[:, ::1] draws) noexcept nogil:
         """For each centre try a few frames, and keep the one that lowers the distortion most."""
         cdef ptrdiff_t k, t, start, count, trial, chosen, n_trials
+        cdef size_t row_bytes = self.width * sizeof(float)
         cdef double top, gain
         for t in range(self.total):
             self.best[t] = -INFINITY
@@ -125,7 +128,7 @@ cdef class Codebook(Buffers):
             n_trials = draws.shape[1] if k else 1
             for trial in range(n_trials):
                 t = self.draw_frame(draws[k, trial]) if k else <ptrdiff_t>(draws[0, 0] * self.total)
-                memcpy(self.centre(k + trial), self.rows + t * self.width, self.width * sizeof(float))
+                memcpy(self.centre(k + trial), self.rows + t * self.width, row_bytes)
             start = 0
             while start < self.total:
                 count = self.score_block(start, k, n_trials)
@@ -141,7 +144,7 @@ cdef class Codebook(Buffers):
                 if gain > top:
                     top, chosen = gain, trial
             if chosen:
-                memcpy(self.centre(k), self.centre(k + chosen), self.width * sizeof(float))
+                memcpy(self.centre(k), self.centre(k + chosen), row_bytes)
             memcpy(self.best, self.trials + chosen * self.total, self.total * sizeof(float))
         self.size = self.room
 

@@ -67,7 +67,8 @@ cdef class Buffers:
     """A base for objects whose arrays are aligned to cache lines and freed with the object."""
 
     cdef void* allocate(self, size_t count, size_t item_size, bint zeroed) except NULL:
-        cdef Block* block = acquire(count * item_size) if count < SIZE_MAX // 4 // item_size else NULL
+        cdef bint addressable = count < SIZE_MAX // 4 // item_size
+        cdef Block* block = acquire(count * item_size) if addressable else NULL
         if block == NULL:
             raise MemoryError(f"cannot allocate {count} values of {item_size} bytes")
         block.older, self.newest = self.newest, block

@@ -46,12 +46,13 @@ cdef class Network:
         cdef Pass run = Pass(Emissions(self.mixtures, X, False, False), self.transitions, 0, True)
         cdef int[::1] offsets = np.empty(longest(bounds) * self.mixtures.states + PAD, np.intc)
         cdef ptrdiff_t i, length
-        cdef double total = 0
+        cdef double best, total = 0
         with nogil:
             for i in range(bounds.shape[0] - 1):
                 length = bounds[i + 1] - bounds[i]
                 run.forward(bounds[i], bounds[i + 1], &offsets[0])
-                total += possible(run.trellis.trace_back(&offsets[0], length, &path[bounds[i]]), length)
+                best = run.trellis.trace_back(&offsets[0], length, &path[bounds[i]])
+                total += possible(best, length)
         return total
 
     def state_posteriors(self, X, const Py_ssize_t[::1] bounds, double[:, ::1] posteriors):
@@ -72,7 +73,8 @@ cdef class Network:
         """
         cdef ptrdiff_t i, states = self.mixtures.states, last = bounds.shape[0] - 1
         cdef Emissions emissions = Emissions(self.mixtures, X, True, True)
-        cdef Pass run = Pass(emissions, self.transitions, longest(bounds) if states > 1 else 0, False)
+        cdef ptrdiff_t smoothed = longest(bounds) if states > 1 else 0
+        cdef Pass run = Pass(emissions, self.transitions, smoothed, False)
         cdef double[:, ::1] counts = np.zeros((states, self.n_mix))
         cdef double[:, :, ::1] first = np.zeros((states, self.n_mix, self.mixtures.features))
         cdef double[:, :, ::1] second = np.zeros((states, self.n_mix, self.mixtures.features))

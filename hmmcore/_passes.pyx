@@ -25,7 +25,9 @@ cdef class Pass(Buffers):
     def __cinit__(self, Emissions emissions, Transitions transitions, ptrdiff_t longest_smoothed,
                   bint maximising):
         self.emissions = emissions
-        self.trellis = Trellis(transitions, emissions.frames.total, longest_smoothed > 0, maximising)
+        self.trellis = Trellis(
+            transitions, emissions.frames.total, longest_smoothed > 0, maximising
+        )
         self.checkpoints = self.doubles((longest_smoothed // BLOCK + 1) * transitions.width, True)
         self.starts = self.doubles(transitions.states, True)
 
@@ -49,7 +51,8 @@ cdef class Pass(Buffers):
             start += BLOCK
         return 0
 
-    cdef double smooth(self, ptrdiff_t opening, ptrdiff_t stop, double* posteriors) except? -1 nogil:
+    cdef double smooth(self, ptrdiff_t opening, ptrdiff_t stop,
+                       double* posteriors) except? -1 nogil:
         """Forward-backward. Writes `posteriors` or, if that is NULL, adds to the Baum-Welch sums.
 
         The forward pass keeps one message a block, and the backward pass recomputes each block
@@ -57,17 +60,18 @@ cdef class Pass(Buffers):
         """
         cdef ptrdiff_t block, start, t, j, last = (stop - opening - 1) // BLOCK
         cdef ptrdiff_t states = self.trellis.states, width = self.trellis.width
+        cdef size_t row_bytes = width * sizeof(double)
         cdef const float* shares = self.trellis.posteriors
         cdef double log_likelihood = 0
         cdef bint summing = posteriors == NULL
         for block in range(last):
             self.take_block(opening + block * BLOCK, opening, stop, False)
             self.trellis.forward(NULL)
-            memcpy(self.checkpoints + (block + 1) * width, self.trellis.alpha, width * sizeof(double))
+            memcpy(self.checkpoints + (block + 1) * width, self.trellis.alpha, row_bytes)
         for block in range(last, -1, -1):
             start = opening + block * BLOCK
             self.take_block(start, opening, stop, summing)
-            memcpy(self.trellis.alpha, self.checkpoints + block * width, width * sizeof(double))
+            memcpy(self.trellis.alpha, self.checkpoints + block * width, row_bytes)
             self.trellis.smooth(summing)
             if block == last:
                 log_likelihood = possible(self.trellis.log_likelihood(0), stop - opening)

@@ -33,7 +33,8 @@ def updated_gaussians(parameters, statistics, const double[::1] floor):
     cdef double[:, :, ::1] means = parameters.means.copy(), covars = parameters.covars.copy()
     cdef const double[:, ::1] counts = statistics.counts
     cdef const double[:, :, ::1] origin = statistics.origin
-    cdef const double[:, :, ::1] first = statistics.deviations, second = statistics.squared_deviations
+    cdef const double[:, :, ::1] first = statistics.deviations
+    cdef const double[:, :, ::1] second = statistics.squared_deviations
     cdef ptrdiff_t j, m, d
     cdef double move, share
     for j in range(means.shape[0]):

@@ -15,7 +15,8 @@ cdef extern from "kernels.h" nogil:
         const char* name
         bint standardise(const char*, ptrdiff_t, bint, ptrdiff_t, ptrdiff_t, const double*,
                          const double*, float*) noexcept nogil
-        void transpose(const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, float*, ptrdiff_t) noexcept nogil
+        void transpose(const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, float*,
+                       ptrdiff_t) noexcept nogil
         double pack_gaussian(const double*, const double*, ptrdiff_t, const double*, const double*,
                              float*) noexcept nogil
         void score_gaussians(const float*, const float*, ptrdiff_t, const float*, ptrdiff_t,
@@ -32,8 +33,10 @@ cdef extern from "kernels.h" nogil:
         void linear_step(const double*, ptrdiff_t, const double*, const float*, double*,
                          double*) noexcept nogil
         void max_step(const Bands*, const double*, const float*, int*, double*) noexcept nogil
-        void log_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t, float*) noexcept nogil
-        void linear_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t, float*) noexcept nogil
+        void log_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t,
+                            float*) noexcept nogil
+        void linear_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t,
+                               float*) noexcept nogil
         void log_transitions(const Bands*, const float*, const double*, const double*, ptrdiff_t,
                              double*) noexcept nogil
         void linear_transitions(ptrdiff_t, const float*, double*, const double*, ptrdiff_t,

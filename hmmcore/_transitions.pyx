@@ -85,7 +85,7 @@ cdef class Transitions(Buffers):
     cdef void visit_arcs(self, Bands* bands, bint backward, ptrdiff_t reach,
                          ptrdiff_t* numbers) noexcept:
         """Mark the bands that are needed or, once they have been allocated, fill them."""
-        cdef ptrdiff_t i, j, other, size, state, offset
+        cdef ptrdiff_t i, j, other, arc, size, state, offset
         cdef ptrdiff_t* number
         cdef double probability
         for i in range(self.models):
@@ -93,7 +93,8 @@ cdef class Transitions(Buffers):
             for j in range(size):
                 state = self.first[i] + j
                 for other in range(size):
-                    probability = self.matrices[i][j * size + other if backward else other * size + j]
+                    arc = j * size + other if backward else other * size + j
+                    probability = self.matrices[i][arc]
                     if probability == 0:
                         continue
                     offset = other - j if bands.diagonal else other

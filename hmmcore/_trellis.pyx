@@ -164,7 +164,8 @@ cdef class Trellis(Buffers):
     cdef double log_likelihood(self, ptrdiff_t model) noexcept nogil:
         """In nats, after the block that closes a sequence; -inf if no path fits it."""
         cdef ptrdiff_t j
-        cdef ptrdiff_t first = self.transitions.first[model], stop = self.transitions.first[model + 1]
+        cdef ptrdiff_t first = self.transitions.first[model]
+        cdef ptrdiff_t stop = self.transitions.first[model + 1]
         cdef double top = 0 if self.linear else -INFINITY, mass = 0
         if not self.linear:
             for j in range(first, stop):

@@ -33,7 +33,9 @@ def as_real_array(values: ArrayLike, name: str) -> np.ndarray[Any, Any]:
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from error
+        raise ValueError(
+            f"{name} must be a dense, rectangular array of numbers: {error}"
+        ) from error
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, got dtype {array.dtype}")
     return array

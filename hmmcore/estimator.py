@@ -148,7 +148,10 @@ class Estimator(Configurable):
         saved = read_model(path)
         if saved.kind != cls._KIND or (cls._KIND == "GMM" and len(saved.parameters.startprob) > 1):
             raise ValueError(f"{path} does not hold a {cls._KIND}; its kind is {saved.kind!r}")
-        model = cls().set_params(**saved.settings)
+        model = cls()
+        if unknown := sorted(saved.settings.keys() - model.get_params().keys()):
+            raise ValueError(f"{path} has settings that a {cls._KIND} does not: {unknown}")
+        model.set_params(**saved.settings)
         model._fitted, model._report = saved.parameters, saved.report
         return model
 

@@ -7,7 +7,6 @@ threads gives the same bits. Threads live for one call, so a fork never inherits
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -17,7 +16,7 @@ import numpy as np
 from hmmcore.checks import Indices, as_count
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,6 +26,7 @@ Result = TypeVar("Result")
 CHUNK_WORK = 2**25
 _FRAME_WORK = 256  # reading a frame, and a step of the trellis
 _FEWEST_FRAMES = 2048  # so that summing a chunk's statistics costs little beside collecting them
+_CHUNKS_AT_ONCE = 32  # for each thread; bounds the memory of results that wait their turn
 
 
 def split_frames(frames: int, frame_work: int) -> list[Indices]:
@@ -65,7 +65,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.shutdown()
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         if self._count == 1 or len(items) == 1:
@@ -78,14 +78,23 @@ class Workers:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor  # slow to import, and seldom needed
 
-            self._pool = ThreadPoolExecutor(self._count)
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(self._pool.submit(function, item))
-            if len(pending) > 8 * self._count:  # bounds the memory of results that wait their turn
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+            self._pool = ThreadPoolExecutor(self._count - 1)
+        results: dict[int, Result] = {}
+
+        def work(turns: Iterator[int]) -> None:
+            for index in turns:
+                results[index] = function(items[index])
+
+        # The caller works too, and every thread takes the next chunk as soon as it is free.
+        size = _CHUNKS_AT_ONCE * self._count
+        for first in range(0, len(items), size):
+            indices = range(len(items))[first : first + size]
+            turns = iter(indices)
+            helpers = [self._pool.submit(work, turns) for _ in indices[1 : self._count]]
+            work(turns)
+            for helper in helpers:
+                helper.result()
+            yield from map(results.pop, indices)
 
 
 def run_chunks(

@@ -35,7 +35,7 @@ INLINE int standardise_rows(const char *frames, ptrdiff_t stride, const int is_d
 /* Each branch is compiled knowing its case, which removes the others' work from its loop. */
 KERNEL int standardise(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
                        ptrdiff_t features, const double *centre, const double *scale, float *rows) {
-#define AS(is_double) standardise_rows(frames, stride, is_double, count, features, centre, scale, rows)
+#define AS(wide) standardise_rows(frames, stride, wide, count, features, centre, scale, rows)
     if (features > 0 && features <= HALF) return is_double ? AS(1) : AS(0);
     return is_double ? AS(1) : AS(0);
 #undef AS

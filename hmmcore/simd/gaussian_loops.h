@@ -138,7 +138,8 @@ INLINE void mix_tile(float *scores, ptrdiff_t gaussians, const int vectors, cons
             store(row + v * LANES, load(row + v * LANES) * mass[v]);
 }
 
-KERNEL void mix(float *scores, ptrdiff_t gaussians, ptrdiff_t count, int keep_shares, float *total) {
+KERNEL void mix(float *scores, ptrdiff_t gaussians, ptrdiff_t count, int keep_shares,
+                float *total) {
     ptrdiff_t t = 0;
     for (; count - t > (TILE_VECTORS - 1) * LANES; t += TILE_VECTORS * LANES) {
         if (keep_shares) mix_tile(scores + t, gaussians, TILE_VECTORS, 1, total + t);

@@ -60,8 +60,8 @@ typedef struct {
     /* For each frame, the highest score and the first Gaussian that has it. */
     void (*pick_best)(const float *scores, ptrdiff_t gaussians, ptrdiff_t count, float *best,
                       int *labels);
-    /* Adds one Gaussian's first and second moments about its mean, and returns its count. Frames are
-     * weighted by shares * occupancy. */
+    /* Adds one Gaussian's first and second moments about its mean, and returns its count. Frames
+     * are weighted by shares * occupancy. */
     double (*add_moments)(const float *shares, const float *occupancy, ptrdiff_t count,
                           const float *rows, ptrdiff_t features, const float *terms, double *first,
                           double *second);

@@ -62,7 +62,8 @@ KERNEL double add_moments(const float *shares, const float *occupancy, ptrdiff_t
     ptrdiff_t d = 0;
 #define ADD_TILES(vectors)                                                                         \
     for (; features - d > ((vectors) - 1) * LANES; d += (vectors) * LANES)                         \
-    add_moment_tile(weights, kept, n_kept, rows + d, width, terms + d, vectors, first + d, second + d)
+        add_moment_tile(weights, kept, n_kept, rows + d, width, terms + d, vectors, first + d,     \
+                        second + d)
     ADD_TILES(TILE_VECTORS);
     ADD_TILES(2);
     ADD_TILES(1);

@@ -67,7 +67,8 @@ KERNEL void log_step(const Bands *shared, const double *previous, const float *e
         for (; j < bands.states; j += LANES)
             add_pairs(&bands, previous, emission, j, 1, prior, message);
     }
-    for (; j < bands.states; j += LANES) add_arrivals(&bands, previous, emission, j, prior, message);
+    for (; j < bands.states; j += LANES)
+        add_arrivals(&bands, previous, emission, j, prior, message);
 }
 
 /* A model of up to HALF states fills only the low half of a Wide. Kernels that branch on this get a
@@ -197,10 +198,13 @@ KERNEL void linear_transitions(ptrdiff_t states, const float *posteriors, double
             Wide above = widen(load(posteriors + row + i)), below = load_wide(beta + row + i);
             store_wide(beta + row + i, (Wide){above.low / below.low, above.high / below.high});
         }
-    for (ptrdiff_t i = 0; i < states; i++)
-        for (ptrdiff_t j = 0; j < states; j += LANES) {
-            double *target = uses + i * width + j;
-            Wide total = combine_rows(later + j, width, beta + i, width, count, 4);
-            store_wide(target, plus(load_wide(target), total));
-        }
+    const ptrdiff_t span = 32; /* frames, whose rows stay in the first-level cache */
+    for (ptrdiff_t t = 0; t < count; t += span)
+        for (ptrdiff_t j = 0; j < states; j += LANES)
+            for (ptrdiff_t i = 0; i < states; i++) {
+                double *target = uses + i * width + j;
+                ptrdiff_t frames = count - t < span ? count - t : span, row = t * width;
+                Wide total = combine_rows(later + row + j, width, beta + row + i, width, frames, 4);
+                store_wide(target, plus(load_wide(target), total));
+            }
 }

@@ -71,19 +71,19 @@ INLINE Doubles load_doubles(const void *source) {
     memcpy(&values, source, sizeof values);
     return values;
 }
-INLINE void store(void *target, Floats values) { memcpy(target, &values, sizeof values); }
-INLINE void store_doubles(double *target, Doubles values) { memcpy(target, &values, sizeof values); }
+INLINE void store(void *target, Floats x) { memcpy(target, &x, sizeof x); }
+INLINE void store_doubles(double *target, Doubles x) { memcpy(target, &x, sizeof x); }
 
-/* The first `words` 32-bit words, then zeros. Touches no memory beyond them. */
+/* The first `words` (at least one) 32-bit words, then zeros. Touches no memory beyond them. */
 INLINE Floats load_words(const void *source, int words) {
 #if LANES == 16
-    return _mm512_maskz_loadu_ps(words >= LANES ? 0xFFFF : words > 0 ? (1 << words) - 1 : 0, source);
+    return _mm512_maskz_loadu_ps(words >= LANES ? 0xFFFF : (1 << words) - 1, source);
 #elif LANES == 8
     return _mm256_maskload_ps(source, (__m256i)((Ints)IOTA < words));
 #else
     if (words >= LANES) return load(source);
-    float a = 0, b = 0, c = 0;
-    if (words > 0) memcpy(&a, source, 4);
+    float a, b = 0, c = 0;
+    memcpy(&a, source, 4);
     if (words > 1) memcpy(&b, (const char *)source + 4, 4);
     if (words > 2) memcpy(&c, (const char *)source + 8, 4);
     return (Floats){a, b, c, 0};

@@ -62,8 +62,18 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (b'{"format": "hmmcore", "version": 2}', "version 2 .* upgrade"),
         (VERSION_1.read_bytes()[:-40], "not a usable"),
         (VERSION_1.read_bytes().replace(b'"GMMHMM"', b'"GMM"'), "does not hold a GMMHMM"),
+        (VERSION_1.read_bytes().replace(b'"tol"', b'"self"'), "has settings that"),
     ],
-    ids=["empty", "pickle", "nested", "foreign", "newer", "truncated", "other kind"],
+    ids=[
+        "empty",
+        "pickle",
+        "nested",
+        "foreign",
+        "newer",
+        "truncated",
+        "other kind",
+        "other settings",
+    ],
 )
 def test_other_files_are_refused_by_name(tmp_path, content, cause):
     (path := tmp_path / "odd.json").write_bytes(content)

@@ -4,6 +4,6 @@ cd "$(dirname "$0")/../../.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 tar -c --exclude='*.so' --exclude=__pycache__ \
-    LICENSE README.md data_specs hmmcore pyproject.toml setup.py tests/hmmcore | tar -x -C "$work"
+    LICENSE README.md data_specs docs hmmcore pyproject.toml setup.py tests/hmmcore | tar -x -C "$work"
 cd "$work"
 "$PYTHON" setup.py --quiet build_ext --inplace

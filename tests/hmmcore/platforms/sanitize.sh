@@ -1,10 +1,12 @@
 #!/bin/sh
-# Runs hmmcore's tests under AddressSanitizer and UBSan. $PYTHON needs pytest, Cython and setuptools.
+# Runs hmmcore's tests under AddressSanitizer and UBSan.
+# $PYTHON needs pytest, Cython and setuptools.
 set -eu
 export CC=gcc
-export CFLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -DHMMCORE_RECYCLE=0"
-export LDFLAGS="-fsanitize=address,undefined"
+export LDFLAGS="-fsanitize=address,undefined,float-cast-overflow"
+export CFLAGS="$LDFLAGS -fno-sanitize-recover=all -DHMMCORE_RECYCLE=0"
 . "$(dirname "$0")/rebuild.sh"
+nm -D hmmcore/_simd.*.so | grep -q __asan_report
 
 # Python itself is not instrumented, so the runtime is preloaded; and it never frees everything.
 # Fresh memory is filled with 0xff, a NaN, which exposes any answer that depends on it.
