@@ -39,8 +39,6 @@ class Evidence:
     """Higher is more alike. An impostor's score has at most a standard normal's upper tail."""
     phrase: NDArray[np.float64] | None = None
     """Below zero, the probe's words are not the speaker's. None if words are not checked."""
-    rivals: int | None = None
-    """How many speakers a stranger saying these words could be taken for. None is everyone."""
 
 
 class Gallery(Protocol):
