@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmmcore import GMMHMM
-from speakerid.errors import SettingsError
 from speakerid.features.pca import PCA
 from speakerid.features.spectra import Frames
 from speakerid.recipes.base import Arrays, Takes, Voiceprint
 from speakerid.recipes.paper.scoring import PaperGallery, speaker_fit
+from speakerid.recipes.settings import check_setting
 
 _FOLDS = 5
 _ODD_GAP = 8.0  # nats a frame below the speaker's usual take
@@ -40,23 +40,16 @@ class Training:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self._check("n_states", int, 1, 64)
-        self._check("n_mix", int, 1, 256)
+        check_setting(self, "n_states", int, 1, 64)
+        check_setting(self, "n_mix", int, 1, 256)
         if self.prune_threshold is not None:
-            self._check("prune_threshold", float, 0, 1)
-        self._check("pca", int, 0, 255)
-        self._check("pca_per_speaker", bool, 0, 1)
-        self._check("variance_floor", float, 0.001, 10)
-        self._check("max_iter", int, 1, 10_000)
-        self._check("tol", float, 0, 1)
-        self._check("seed", int, 0, 2**32 - 1)
-
-    def _check(self, name: str, kind: type, least: float, most: float) -> None:
-        value = getattr(self, name)
-        if type(value) not in (kind, int if kind is float else kind) or not least <= value <= most:
-            number = f"a {'whole ' * (kind is int)}number from {least} to {most}"
-            wanted = "true or false" if kind is bool else number
-            raise SettingsError(f"{name} must be {wanted}; got {value!r}")
+            check_setting(self, "prune_threshold", float, 0, 1)
+        check_setting(self, "pca", int, 0, 255)
+        check_setting(self, "pca_per_speaker", bool, 0, 1)
+        check_setting(self, "variance_floor", float, 0.001, 10)
+        check_setting(self, "max_iter", int, 1, 10_000)
+        check_setting(self, "tol", float, 0, 1)
+        check_setting(self, "seed", int, 0, 2**32 - 1)
 
 
 def population_axes(takes: Sequence[Frames]) -> dict[str, NDArray[np.float32]]:

@@ -12,6 +12,7 @@ from speakerid.features.filterbanks import ENERGY_FLOOR, filter_bank, log_energi
 from speakerid.features.spectra import Frames, fft_size, power_spectra
 from speakerid.recipes.base import Arrays, Takes
 from speakerid.recipes.paper.model import PaperModel, Training, population_axes
+from speakerid.recipes.settings import check_setting
 
 # Hz. Recordings are compared only if their bandwidths round down to the same one of these.
 _BANDS = (2000, 4000, 5500, 8000)
@@ -41,14 +42,14 @@ class PaperRecipe(Training):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check("frame_length", int, 32, 1024)
-        self._check("hop", int, 16, 1024)
-        self._check("preemphasis", float, 0, 1)
-        self._check("n_filters", int, 2, 128)
-        self._check("n_cepstra", int, 1, self.n_filters - 1)
-        self._check("lifter", float, 0, 1000)
-        self._check("cms", bool, 0, 1)
-        self._check("delta_width", int, 1, 10)
+        check_setting(self, "frame_length", int, 32, 1024)
+        check_setting(self, "hop", int, 16, 1024)
+        check_setting(self, "preemphasis", float, 0, 1)
+        check_setting(self, "n_filters", int, 2, 128)
+        check_setting(self, "n_cepstra", int, 1, self.n_filters - 1)
+        check_setting(self, "lifter", float, 0, 1000)
+        check_setting(self, "cms", bool, 0, 1)
+        check_setting(self, "delta_width", int, 1, 10)
         if self.pca > (size := 2 * self.n_cepstra + 1):
             raise SettingsError(f"pca must be at most the {size} features; got {self.pca}")
         self._filters(_BANDS[-1])
