@@ -8,11 +8,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from speakerid import SpeakerIdError
+from speakerid import SpeakerBank, SpeakerIdError
 from speakerid.synthetic import OTHER_PHRASE, Voice
 
 ANA = Voice.from_seed(1)
 STRANGERS = [Voice.from_seed(seed).say() for seed in range(10, 30)]
+CROWD = range(100, 140)
+
+
+@pytest.fixture(scope="module")
+def crowd(tmp_path_factory):
+    with SpeakerBank(tmp_path_factory.mktemp("crowd") / "voices.db") as bank:
+        bank.enroll_many(
+            {
+                str(seed): [Voice.from_seed(seed).say(take=take) for take in (1, 2, 3)]
+                for seed in CROWD
+            }
+        )
+    return bank.path
 
 
 def test_strangers_are_nobody(bank, file):
@@ -20,6 +33,16 @@ def test_strangers_are_nobody(bank, file):
     assert all(answer["candidates"] for answer in answers)
     # The default false-accept rate is one in twenty.
     assert sum(answer["speaker"] is not None for answer in answers) <= 1
+
+
+def test_a_bank_that_has_learnt_from_its_people_tells_them_from_strangers(front, file, crowd):
+    bank = front(crowd)
+    own = bank.identify_each([file(Voice.from_seed(seed).say()) for seed in CROWD[:20]])
+    named = [answer["speaker"] for answer in own]
+    assert all(name in (str(seed), None) for seed, name in zip(CROWD, named, strict=False))
+    assert named.count(None) <= 4
+    answers = bank.identify_each([file(stranger) for stranger in STRANGERS])
+    assert sum(answer["speaker"] is not None for answer in answers) <= 2
 
 
 def test_a_bank_of_one_rejects_others_at_the_same_microphone(new_bank, file):
