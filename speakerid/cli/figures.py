@@ -4,17 +4,22 @@ import click
 from rich.cells import cell_len
 
 from speakerid.cli.output import safe
+from speakerid.experiments.metrics import Estimate
 from speakerid.experiments.results import CLEAN, Result
 
 _COLUMNS = {
     "identification_error": ("ident.", "error"),
     "eer": ("", "EER"),
+    "unscored_tests": ("unscored", "tests"),
+    "scored_identification_error": ("scored", "error"),
+    "scored_eer": ("scored", "EER"),
     "true_speakers_accepted": ("true", "accepted"),
     "impostors_accepted": ("impostors", "accepted"),
     "wrong_phrases_accepted": ("wrong words", "accepted"),
     "correctly_named": ("rightly", "named"),
     "strangers_named": ("strangers", "named"),
 }
+_BESIDE_UNSCORED = {"unscored_tests", "scored_identification_error", "scored_eer"}
 
 
 def print_figures(result: Result) -> None:
@@ -32,20 +37,25 @@ def print_figures(result: Result) -> None:
             *(label for label, _ in runs),
         ]
     ]
+    unscored = any(figures.unscored_tests for _, figures in runs)
     for field, heading in _COLUMNS.items():
-        estimates = [getattr(figures, field) for _, figures in runs]
-        if any(estimates):
-            columns.append([*heading, *(f"{100 * e.value:.2f}" if e else "-" for e in estimates)])
+        values = [getattr(figures, field) for _, figures in runs]
+        if any(values) and (unscored or field not in _BESIDE_UNSCORED):
+            columns.append([*heading, *map(_cell, values)])
     widths = [max(map(cell_len, column)) for column in columns]
     for label, *cells in zip(*columns, strict=True):
         padding = " " * (widths[0] - cell_len(label))
         click.echo("  ".join([label + padding, *map(str.rjust, cells, widths[1:])]))
 
-    unscored = max(system.runs[CLEAN].unscored for system in result.systems)
-    left_out = max(len(system.not_enrolled) for system in result.systems)
-    if unscored or left_out:
+    if unscored:
         click.echo(
-            f"Probes with nothing to score: {unscored}. Speakers with no usable take: {left_out}. "
-            "Both count as errors and rejections.",
+            "\nUnscored tests are a count: rows with no usable speech, or whose speaker has no take\n"
+            'to compare them with. They count as errors, except in the two "scored" columns.',
             err=True,
         )
+
+
+def _cell(figure: Estimate | int | None) -> str:
+    if isinstance(figure, Estimate):
+        return f"{100 * figure.value:.2f}"
+    return "-" if figure is None else str(figure)

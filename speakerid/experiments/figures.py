@@ -21,6 +21,12 @@ class Figures:
 
     identification_error: Estimate | None
     eer: Estimate | None
+    tests: int
+    unscored_tests: int
+    """Test rows with no score for their own speaker, as when the row or every take of that speaker
+    holds no speech. They are errors and rejections in every figure but the next two."""
+    scored_identification_error: Estimate | None
+    scored_eer: Estimate | None
     true_speakers_accepted: Estimate | None
     impostors_accepted: Estimate | None
     """Of test rows, each claiming to be every other speaker."""
@@ -30,8 +36,6 @@ class Figures:
     correctly_named: Estimate | None
     wrongly_named: Estimate | None
     strangers_named: Estimate | None
-    unscored: int
-    """Probes with no candidates."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,16 @@ def measure(trials: Trials) -> Figures:
     size = trials.scores.shape[1]
     false_claims = tests.verified.sum(axis=1) - _own_claim(tests)
     named = tests.named != NOBODY
+    scored = _scored(tests)
+    error, eer = _accuracy(tests)
+    scored_error, scored_eer = (error, eer) if scored is tests else _accuracy(scored)
     return Figures(
-        identification_error=_rate(tests.best != tests.own, tests.speaker) if size > 1 else None,
-        eer=metrics.by_person(_eer(tests), tests.speaker) if size > 1 else None,
+        identification_error=error,
+        eer=eer,
+        tests=len(tests.own),
+        unscored_tests=len(tests.own) - len(scored.own),
+        scored_identification_error=scored_error,
+        scored_eer=scored_eer,
         true_speakers_accepted=_rate(_own_claim(tests), tests.speaker),
         impostors_accepted=_rate(false_claims, tests.speaker, size - 1),
         strangers_accepted=_rate(strangers.verified.sum(axis=1), strangers.speaker, size),
@@ -72,7 +83,6 @@ def measure(trials: Trials) -> Figures:
         correctly_named=_rate(tests.named == tests.own, tests.speaker),
         wrongly_named=_rate(named & (tests.named != tests.own), tests.speaker),
         strangers_named=_rate(strangers.named != NOBODY, strangers.speaker),
-        unscored=int(np.sum(trials.best == NOBODY)),
     )
 
 
@@ -127,6 +137,23 @@ def det_points(trials: Trials) -> metrics.Curve:
     """Return the DET curve of the test rows against every speaker."""
     tests = trials.of_role("test")
     return metrics.PooledTrials(tests.scores, tests.own).det_curve(np.ones(len(tests.own)))
+
+
+def _scored(tests: Trials) -> Trials:
+    """Keep the rows that have a score for their own speaker, and only those trials with a score."""
+    present = np.isfinite(tests.scores)
+    if present.all():
+        return tests
+    kept = dataclasses.replace(tests, scores=np.where(present, tests.scores, np.nan))
+    return kept.where(present[np.arange(len(tests.own)), tests.own])
+
+
+def _accuracy(tests: Trials) -> tuple[Estimate | None, Estimate | None]:
+    """Return the identification error and the EER, which both need someone to be mistaken for."""
+    if np.count_nonzero(~np.isnan(tests.scores)) <= len(tests.own):
+        return None, None
+    error = _rate(tests.best != tests.own, tests.speaker)
+    return error, metrics.by_person(_eer(tests), tests.speaker)
 
 
 def _own_claim(trials: Trials) -> NDArray[np.bool_]:

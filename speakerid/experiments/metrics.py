@@ -54,6 +54,7 @@ class PooledTrials:
 
     The results are those of `det_curve` and `equal_error_rate`. But only an impostor's place among
     the targets is kept, so new weights for the probes cost no sorting and the curve is short.
+    An impostor's score of NaN stands for a trial that is left out.
     """
 
     def __init__(self, scores: NDArray[np.floating], own: NDArray[np.intp]) -> None:
@@ -63,7 +64,7 @@ class PooledTrials:
         places, counts = zip(
             *(
                 np.unique_counts(levels.searchsorted(row) + levels.searchsorted(row, "right"))
-                for row in scores
+                for row in (row[~np.isnan(row)] for row in scores)
             ),
             strict=True,
         )

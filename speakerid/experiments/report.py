@@ -50,6 +50,7 @@ def write_report(path: Path, result: Result, answers: Mapping[Run, Trials]) -> N
             for system in result.spec.systems
             if all(step.components for step in families[system.family])
         ],
+        "unscored": any(run.unscored_tests for x in result.systems for run in x.runs.values()),
         "charts": charts,
         "verify_rate": VERIFY_RATE,
         "identify_rate": IDENTIFY_RATE,

@@ -45,7 +45,7 @@ class Trials:
     own: NDArray[np.intp]
     """The column of the person who spoke, or NOBODY."""
     scores: NDArray[np.float64]
-    """Voice scores; -inf where there was no candidate."""
+    """Voice scores; -inf where there was no candidate, and NaN for a trial that is left out."""
     verified: NDArray[np.bool_]
     named: NDArray[np.intp]
     reason: NDArray[Any]
@@ -59,13 +59,17 @@ class Trials:
 
     def of_role(self, role: str) -> Self:
         """Keep the probes of one role."""
-        chosen = self.role == role
+        return self.where(self.role == role)
+
+    def where(self, chosen: NDArray[np.bool_]) -> Self:
+        """Keep the chosen probes."""
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     @property
     def best(self) -> NDArray[np.intp]:
         """Each probe's best candidate whatever the threshold, or NOBODY."""
-        return np.where(np.isfinite(self.scores).any(axis=1), self.scores.argmax(axis=1), NOBODY)
+        scores = np.fmax(self.scores, -np.inf)
+        return np.where(np.isfinite(scores).any(axis=1), scores.argmax(axis=1), NOBODY)
 
 
 def quietly(stage: str, done: int, total: int) -> None:
