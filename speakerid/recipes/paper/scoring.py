@@ -21,6 +21,7 @@ _FULL_COHORT = 20
 _LEAST_FIT = 3.2  # nats a frame; nothing below it is accepted on the strength of own takes
 _TOLERANCE = 1.0  # nats a frame by which an accepted probe may fit worse than own takes
 _ACCEPTED = 2.33  # the standard normal's 99th percentile
+_MARGIN = 0.15  # Without it, real impostors who share a microphone pass slightly too often.
 _LEAST_VARIANCE = 1e-6
 
 
@@ -62,9 +63,9 @@ def normalise(fits: Scores, *, usual_fit: float) -> Scores:
     """Return scores that rise with the fits, and for impostors have at most a normal's tail."""
     against_own_takes = _ACCEPTED + fits - max(usual_fit - _TOLERANCE, _LEAST_FIT)
     if len(fits) < 3:
-        return against_own_takes
+        return against_own_takes - _MARGIN
     weight = min(len(fits) / _FULL_COHORT, 1)
-    return weight * _against_cohort(fits) + (1 - weight) * against_own_takes
+    return weight * _against_cohort(fits) + (1 - weight) * against_own_takes - _MARGIN
 
 
 def _against_cohort(fits: Scores) -> Scores:
