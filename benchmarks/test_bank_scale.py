@@ -1,8 +1,9 @@
-"""A large bank of synthetic speakers, one take each, beside a bank of 200.
+"""Large banks of synthetic speakers, one take each, beside a bank of 200.
 
-BANK_SIZE sets its size. Past 10,000, the speakers are copies of the first 10,000 under new names,
-which cost as much to store, load and search but far less to make. BANK_PROBES sets how many probes
-are scored against everyone.
+The first bank has BANK_SIZE different voices. It then grows to ten times that with copies of those
+voices under new names. A copy costs as much to store, load and search, and far less to make, but
+says nothing of accuracy, so the shortlist is judged before the copies come. BANK_PROBES sets how
+many probes judge it. `-k "not copies"` leaves out the larger bank, which takes 6 GB of disk.
 """
 
 import itertools
@@ -11,25 +12,23 @@ import shutil
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
+from benchmarks.large_banks import enrol_on_every_core, fill_with_copies, takes
 from speakerid import SpeakerBank
 from speakerid.bank import roster
-from speakerid.store.database import Database
-from speakerid.store.spool import open_spool
-from speakerid.store.tables import Store
+from speakerid.recipes.passphrase import gallery
 from speakerid.synthetic import Voice
-
-pytestmark = pytest.mark.filterwarnings("ignore:Benchmark fixture was not used")
 
 SIZE = int(os.environ.get("BANK_SIZE", "10000"))
 PROBES = int(os.environ.get("BANK_PROBES", "1000"))
-DISTINCT = min(SIZE, 10_000)
 SMALL = 200
 ONE_BY_ONE = 400
+NEWCOMERS = 100
 STRANGERS = 10**6  # the first seed of those who are in no bank
 
 OPEN_AND_ANSWER = """
@@ -42,50 +41,73 @@ print(seconds, re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").
 """
 
 
-def takes(seed):
-    yield Voice.from_seed(seed).say()
-
-
 def probe(seed):
     return Voice.from_seed(seed).say(take=1, week=1)
 
 
-def seconds_to_enrol(bank, seed):
+def milliseconds_to_enrol(bank, seed):
     recordings = list(takes(seed))
     start = time.perf_counter()
     bank.enroll(str(seed), recordings)
-    return time.perf_counter() - start
-
-
-def add_copies(path, numbers):
-    store = Store(Database(path))
-    with store.changing(), open_spool(path) as features, open_spool(path) as voiceprints:
-        for number in numbers:
-            original = str(number % DISTINCT)
-            features[str(number)] = store.takes(original)
-            voiceprints[str(number)] = store.voiceprint(original)
-        store.commit(takes=features, voiceprints=voiceprints, removed=None, refit=None)
-    store.database.close()
+    return 1000 * (time.perf_counter() - start)
 
 
 @pytest.fixture(scope="module")
 def banks(tmp_path_factory):
     """The small bank, the large one, and how long each of the first enrolments took."""
     folder = tmp_path_factory.mktemp("scale")
-    with SpeakerBank(folder / "large.db") as large:
-        seconds = [seconds_to_enrol(large, seed) for seed in range(SMALL)]
-        large.backup(folder / "small.db")
-        seconds += [seconds_to_enrol(large, seed) for seed in range(SMALL, ONE_BY_ONE)]
-        large.enroll_many({str(seed): takes(seed) for seed in range(ONE_BY_ONE, DISTINCT)})
-        for start in range(DISTINCT, SIZE, DISTINCT):
-            add_copies(large.path, range(start, min(start + DISTINCT, SIZE)))
-        with SpeakerBank(folder / "small.db") as small:
-            yield small, large, seconds
-    shutil.rmtree(folder)
+    try:
+        with SpeakerBank(folder / "large.db") as large:
+            times = [milliseconds_to_enrol(large, seed) for seed in range(SMALL)]
+            large.backup(folder / "small.db")
+            times += [milliseconds_to_enrol(large, seed) for seed in range(SMALL, ONE_BY_ONE)]
+            enrol_on_every_core(large, range(ONE_BY_ONE, SIZE))
+            with SpeakerBank(folder / "small.db") as small:
+                yield SimpleNamespace(small=small, large=large, first_enrolments=times)
+    finally:
+        shutil.rmtree(folder)
 
 
-def test_identify(race, banks, tmp_path):
-    small, large, _ = banks
+def test_enrol_from_empty(race, banks):
+    for start, stop in itertools.pairwise(range(0, ONE_BY_ONE + 1, 100)):
+        window = np.array(banks.first_enrolments[start:stop])
+        race.note(
+            f"enrol speakers {start + 1} to {stop}, refits included",
+            f"mean {window.mean():,.0f} ms; slowest {window.max():,.0f} ms",
+        )
+    assert len(banks.large) == SIZE
+
+
+def test_shortlist(race, banks, monkeypatch):
+    enrolled = np.random.default_rng(0).choice(SIZE, PROBES - PROBES // 4).tolist()
+    seeds = [*enrolled, *range(STRANGERS, STRANGERS + PROBES // 4)]
+    quick = [banks.large.identify(probe(seed)) for seed in seeds]
+
+    # `top=len(bank)` would also check everyone's words, which is slow and changes no answer.
+    monkeypatch.setattr(gallery, "_SHORTLIST", SIZE)
+    monkeypatch.setattr(roster, "_CACHED_DETAILS", SIZE)
+    with SpeakerBank(banks.large.path) as bank:
+        full = [bank.identify(probe(seed), top=1) for seed in seeds]
+        everyone = bank.identify(probe(seeds[0]), top=len(bank))
+    assert len(everyone.candidates) == SIZE
+    assert everyone.speaker == full[0].speaker
+    assert everyone.candidates[0].score == pytest.approx(full[0].candidates[0].score)
+
+    pairs = list(zip(quick, full, strict=True))
+    answers = sum(ours.speaker != exact.speaker for ours, exact in pairs)
+    firsts = sum(a.candidates[0].name != b.candidates[0].name for a, b in pairs[: len(enrolled)])
+    right = sum(found.speaker == str(seed) for seed, found in zip(seeds, full, strict=True))
+    race.note(
+        f"the shortlist among {SIZE:,} speakers",
+        f"changes {answers} of {PROBES} answers ({answers / PROBES:.1%}; target under 0.2%), "
+        f"and the best candidate of {firsts} of {len(enrolled)} enrolled probes, "
+        f"of which full scoring names {right} rightly",
+    )
+
+
+@pytest.mark.parametrize("size", [SIZE, 10 * SIZE], ids=["distinct", "copies"])
+def test_large_bank(race, banks, tmp_path, size):
+    fill_with_copies(banks.large, size, distinct=SIZE)
     # Many different probes, so that the large bank has to read most details from its file.
     files = [tmp_path / f"{seed}.wav" for seed in range(SMALL)]
     for seed, file in enumerate(files):
@@ -96,60 +118,29 @@ def test_identify(race, banks, tmp_path):
 
     peer = f"{SMALL} speakers"
     outcome = race(
-        f"identify {len(files)} files among {SIZE:,} speakers",
-        answer_all(large),
-        {peer: answer_all(small)},
-        targets={peer: 1 / 3} if SIZE <= 10_000 else None,
+        f"identify {len(files)} files among {size:,} speakers",
+        answer_all(banks.large),
+        {peer: answer_all(banks.small)},
+        targets={peer: 1 / 3} if size == SIZE else None,
         rounds=3,
     )
     assert all(found.candidates for found in outcome.results["ours"])
 
+    if sys.platform == "linux":  # peak memory comes from /proc
+        for bank in (banks.small, banks.large) if size == SIZE else (banks.large,):
+            race.note(f"open {len(bank):,} speakers and answer once", cost_of_opening(bank, file))
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
-def test_open(race, banks, tmp_path):
-    soundfile.write(tmp_path / "door.wav", *probe(0))
-    for bank in banks[:2]:
-        command = [sys.executable, "-c", OPEN_AND_ANSWER, bank.path, tmp_path / "door.wav"]
-        runs = [tuple(map(float, subprocess.check_output(command).split())) for _ in range(3)]
-        seconds, kibibytes = min(runs)
-        race.note(
-            f"open {len(bank):,} speakers and answer once",
-            f"{seconds:.2f} s; peak memory {kibibytes * 1024 / 1e6:,.0f} MB; "
-            f"file {bank.path.stat().st_size / 1e6:,.0f} MB",
-        )
+    newcomers = range(2 * STRANGERS + size, 2 * STRANGERS + size + NEWCOMERS)
+    mean = np.mean([milliseconds_to_enrol(banks.large, seed) for seed in newcomers])
+    race.note(f"enrol {NEWCOMERS} more after {size:,}", f"mean {mean:,.0f} ms")
+    assert len(banks.large) == size + NEWCOMERS
 
 
-@pytest.mark.skipif(SIZE > DISTINCT, reason="copies would crowd the shortlist")
-def test_shortlist(race, banks, monkeypatch):
-    monkeypatch.setattr(roster, "_CACHED_DETAILS", SIZE)  # only to make this finish sooner
-    enrolled = np.random.default_rng(0).choice(SIZE, PROBES - PROBES // 4).tolist()
-    seeds = [*enrolled, *range(STRANGERS, STRANGERS + PROBES // 4)]
-    answers = firsts = right = 0
-    with SpeakerBank(banks[1].path) as bank:
-        for seed in seeds:
-            recording = probe(seed)
-            quick, full = bank.identify(recording), bank.identify(recording, top=len(bank))
-            assert len(full.candidates) == len(bank)
-            answers += quick.speaker != full.speaker
-            firsts += seed < STRANGERS and quick.candidates[0].name != full.candidates[0].name
-            right += full.speaker == str(seed)
-    race.note(
-        f"the shortlist among {SIZE:,} speakers",
-        f"changes {answers} of {PROBES} answers ({answers / PROBES:.1%}; target under 0.2%), "
-        f"and the best candidate of {firsts} of {len(enrolled)} enrolled probes, "
-        f"of which full scoring names {right} rightly",
+def cost_of_opening(bank, file):
+    command = [sys.executable, "-c", OPEN_AND_ANSWER, bank.path, file]
+    runs = [tuple(map(float, subprocess.check_output(command).split())) for _ in range(3)]
+    seconds, kibibytes = min(runs)
+    return (
+        f"{seconds:.2f} s; peak memory {kibibytes * 1024 / 1e6:,.0f} MB; "
+        f"file {bank.path.stat().st_size / 1e6:,.0f} MB"
     )
-
-
-def test_enrol(race, banks):
-    _, large, seconds = banks
-    for start, stop in itertools.pairwise(range(0, ONE_BY_ONE + 1, 100)):
-        window = 1000 * np.array(seconds[start:stop])
-        race.note(
-            f"enrol speakers {start + 1} to {stop}, refits included",
-            f"mean {window.mean():,.0f} ms; slowest {window.max():,.0f} ms",
-        )
-    newcomers = range(2 * STRANGERS, 2 * STRANGERS + 100)
-    mean = np.mean([seconds_to_enrol(large, seed) for seed in newcomers])
-    race.note(f"enrol 100 more after {SIZE:,}", f"mean {1000 * mean:,.0f} ms")
-    assert len(large) == SIZE + 100
