@@ -1,5 +1,6 @@
 """The `enroll` command."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,7 +69,8 @@ def enroll(
     if manifest and name is None:
         speakers = _read_speakers(manifest)
     elif name is not None and files and not manifest:
-        if Path(name).suffix == files[0].suffix != "" and Path(name).is_file():
+        # Path's own method fails on a name that is too long to be a file's.
+        if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113
             raise click.UsageError(f"NAME is missing: {safe(name)} is a file.")
         name = clean_name(name)
     else:

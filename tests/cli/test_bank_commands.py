@@ -142,6 +142,7 @@ def test_names_cannot_steer_the_terminal():
         ("enroll voices.db Bo notes.wav", "notes.wav"),
         ("enroll voices.db stranger.wav", "NAME and at least one FILE"),
         ("enroll voices.db stranger.wav ana.wav", "NAME is missing"),
+        ("enroll voices.db ana.wav memo.m4a", "NAME is missing"),
         ("enroll voices.db Bo ana.wav --manifest .", "either"),
         ("enroll voices.db Bo ana.wav --recipe paper", "keeps the"),
         ("enroll new.db Bo ana.wav --set ballast", "KEY=VALUE"),
