@@ -6,12 +6,13 @@ import stat
 import numpy as np
 import pytest
 
-from speakerid import BankError
+from speakerid import BankError, SpeakerBank
 from speakerid.audio import load_audio
 from speakerid.features.endpoints import find_speech
 from speakerid.store.database import Database
 from speakerid.store.spool import open_spool
 from speakerid.store.tables import Store
+from speakerid.synthetic import Voice
 from tests.bank.toy import ToyRecipe, crowd, open_bank, take
 
 
@@ -50,6 +51,24 @@ def test_remove_leaves_the_bank_as_if_the_person_had_never_enrolled(tmp_path):
         assert reader.identify(take(50, 1)) == without.identify(take(50, 1))
         for name in without.speakers:
             np.testing.assert_array_equal(bank.voiceprint(name).key, without.voiceprint(name).key)
+
+
+def test_the_default_recipe_forgets_a_removed_person(tmp_path):
+    def learnt(bank):
+        return bank._store.part("learnt")
+
+    others = {f"voice {seed}": Voice.from_seed(seed).say() for seed in range(10)}
+    with SpeakerBank(tmp_path / "voices.db") as bank, SpeakerBank() as without:
+        without.enroll_many(others)
+        bank.enroll_many(others | {"Wilhelmina": Voice.from_seed(10).say()})
+        assert learnt(bank) != learnt(without)
+        traces = [b"Wilhelmina", bank._store.takes("Wilhelmina")[0][-1000:-900]]
+        assert all(trace in everything_in(tmp_path) for trace in traces)
+
+        bank.remove("Wilhelmina")
+
+        assert learnt(bank) == learnt(without)
+        assert not any(trace in everything_in(tmp_path) for trace in traces)
 
 
 def test_no_stale_copy_survives_in_pages_that_were_rebalanced(tmp_path):
