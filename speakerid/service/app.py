@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 
 from speakerid.bank import SpeakerBank
 from speakerid.errors import SettingsError
 from speakerid.service.errors import Refusal, answer_errors_as_json
+from speakerid.service.fields import check_fields
 from speakerid.service.guard import Guard
 from speakerid.service.routes import add_routes
 
@@ -49,6 +50,7 @@ def create_app(
         # Both viewers load their scripts from other sites.
         docs_url=None,
         redoc_url=None,
+        dependencies=[Depends(check_fields)],
         responses={"4XX": {"model": Refusal, "description": "The request is refused."}},
         generate_unique_id_function=lambda route: route.name,
     )

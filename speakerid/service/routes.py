@@ -99,7 +99,7 @@ def add_routes(router: APIRouter, bank: SpeakerBank, *, limit_rejections: bool) 
     @router.post("/review")
     async def review(files: list[UploadFile]) -> Review:
         """Give the feedback on takes that enrolling would, and change nothing."""
-        return Review(await run_sync(bank.review, map(_named, files), limiter=changing))
+        return Review(await run_sync(bank.review, map(_named, files), limiter=scoring))
 
     @router.post("/speakers", status_code=201)
     async def enroll(

@@ -91,7 +91,12 @@ def test_review_gives_feedback_and_changes_nothing(bank, client):
         ),
         (lambda c: c.post("/identify", files={"file": ("a.wav", b"")}), 422, "empty"),
         (lambda c: c.post("/identify"), 422, "file: Field required"),
-        (lambda c: c.post("/identify", data={"file": "take.wav"}), 422, "file: "),
+        (lambda c: c.post("/identify", data={"file": "take.wav"}), 422, "file=@take.wav"),
+        (lambda c: c.post("/identify", files=[("file", upload(0))] * 2), 422, "one at a time"),
+        (lambda c: identify(c, 0, false_accept="1e-6"), 422, "no field 'false_accept'"),
+        (lambda c: c.post("/identify?top=1", files={"file": upload(0)}), 422, "not in the URL"),
+        (lambda c: c.delete("/speakers?name=Bo&name=Ana"), 422, "one at a time"),
+        (lambda c: c.get("/speakers?name=Ana"), 422, "takes none"),
         (lambda c: c.post("/identify", json={"file": 1}), 422, "file: "),
         (
             lambda c: c.post("/identify", headers={"content-type": "multipart/form-data"}),
