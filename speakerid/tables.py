@@ -116,8 +116,8 @@ def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ManifestError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
-        if path.is_char_device():
-            raise ManifestError("it is a device, not a file")
+        if path.is_char_device() or path.is_fifo():  # Either may never end.
+            raise ManifestError("it is a device or a pipe, not a file")
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import pytest
 from hypothesis import given, settings
@@ -87,6 +88,13 @@ def test_a_missing_or_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "sheet.csv").open("wb") as file:
         file.truncate(tables.MAX_BYTES + 1)
     with pytest.raises(ManifestError, match="limit of 256 MB"):
+        read_table(tmp_path / "sheet.csv", required=["path"])
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_since_it_has_no_size(tmp_path):
+    os.mkfifo(tmp_path / "sheet.csv")
+    with pytest.raises(ManifestError, match="a pipe, not a file"):
         read_table(tmp_path / "sheet.csv", required=["path"])
 
 
