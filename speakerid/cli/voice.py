@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _PATH = click.Path(path_type=Path)
 _CAUTION = "This is a research tool, not a diagnosis."
+_PREVALENCE = "Probabilities assume that each label is as common as in training."
 
 _files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 _seed = click.option(
@@ -84,12 +85,12 @@ def train(
     from speakerid.executor import open_executor
     from speakerid.voice import VoiceClassifier, read_sheet, read_vowels
     from speakerid.voice.cases import number_classes, number_people
-    from speakerid.voice.model_file import check_destination
+    from speakerid.voice.classifier import MODEL_FILE
     from speakerid.voice.vowel import FULL_BAND
 
     model = VoiceClassifier(system, inputs=sorted(set(inputs)), random_state=seed)
     model.check_settings()
-    check_destination(out)
+    MODEL_FILE.check_destination(out)
     rows = read_sheet(sheet, facts=model.inputs)
     for name, values in (("age", rows.ages), ("sex", rows.sexes)):
         if name in inputs and values is None:
@@ -151,7 +152,7 @@ def classify(
             raise SettingsError("only a CNN model votes; leave out --alpha")
         classifier.alpha = alpha
     if not as_json:
-        click.echo(_CAUTION, err=True)
+        click.echo(f"{_CAUTION} {_PREVALENCE}", err=True)
     verdicts = _answer_each(
         files,
         lambda file: classifier.classify(file, age=age, sex=sex),
@@ -269,6 +270,12 @@ def _answer_each(
 def _describe_verdict(verdict: "Verdict") -> str:
     if verdict.probability is None:
         return f"no label ({verdict.reason})"
+    likeliest, highest = max(verdict.probabilities.items(), key=lambda item: item[1])
+    if highest > verdict.probability:
+        return safe(
+            f"leans to {verdict.label} (probability {verdict.probability:.2f}), "
+            f"but {likeliest} is likelier ({highest:.2f})"
+        )
     return f"{safe(verdict.label)} (probability {min(verdict.probability, 0.99):.2f})"
 
 

@@ -25,10 +25,6 @@ class Calibration:
     biases: NDArray[np.float64]
 
     @classmethod
-    def identity(cls, n_classes: int) -> Self:
-        return cls(np.ones(1), np.zeros(n_classes))
-
-    @classmethod
     def fit(cls, members: list[Scores], targets: Rows, weights: NDArray[np.float64]) -> Self:
         """Fit to scores of recordings that the members did not learn from."""
         scores = np.array(members)

@@ -54,6 +54,11 @@ class Training:
         """Each person counts once, however often they were recorded."""
         return 1 / np.bincount(self.people)[self.people]
 
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        """The share of the people in each class."""
+        return np.bincount(self.targets, self.weights) / self.weights.sum()
+
     def folds(self) -> Iterator[tuple[Rows, Rows]]:
         """The rows to learn from and the rows held out, for each of four folds by person."""
         parts = deal_people(self.targets, self.people, parts=INNER_FOLDS, seed=self.seed)

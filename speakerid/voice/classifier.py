@@ -13,18 +13,20 @@ from sklearn.exceptions import NotFittedError
 
 from speakerid.audio import Recording
 from speakerid.errors import ModelError, SettingsError
+from speakerid.model_files import ModelFile
 from speakerid.voice.acoustics.curves import RATE
 from speakerid.voice.batch import read_vowels
 from speakerid.voice.calibration import Calibration
 from speakerid.voice.cases import Cases, Scores, Training, number_classes, number_people
 from speakerid.voice.facts import INPUTS, encode_facts
-from speakerid.voice.model_file import read_model, write_model
 from speakerid.voice.systems import find_system
 from speakerid.voice.systems.base import Voters, nested, under
 from speakerid.voice.verdict import TOO_LITTLE_BANDWIDTH, UNDECIDED, Verdict, alpha_vote
 from speakerid.voice.vowel import FULL_BAND, Vowel, read_vowel, shared_band, within_band
 
 Recordings = Iterable[Recording | Vowel]
+
+MODEL_FILE = ModelFile("voice model", version=1)
 
 
 class NotTrainedError(ModelError, NotFittedError):
@@ -109,7 +111,11 @@ class VoiceClassifier(ClassifierMixin, BaseEstimator):
         ages: ArrayLike | None = None,
         sexes: ArrayLike | None = None,
     ) -> np.ndarray:
-        """The label with the best score for each recording."""
+        """The label with the best score for each recording.
+
+        The default system picks the class that the recording fits best, however rare it is. That
+        need not be the most probable class of `predict_proba`.
+        """
         scores = self._scores(self.cases(recordings, ages=ages, sexes=sexes))
         return self.classes_[scores.argmax(axis=1)]
 
@@ -155,12 +161,13 @@ class VoiceClassifier(ClassifierMixin, BaseEstimator):
             "band": self.band_,
         }
         scorer, calibration = self.scorer_.arrays(), vars(self.calibration_)
-        write_model(path, settings, nested("scorer", scorer) | nested("calibration", calibration))
+        arrays = nested("scorer", scorer) | nested("calibration", calibration)
+        MODEL_FILE.write(path, settings, arrays)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a saved model. Nothing in the file is executed."""
-        settings, arrays = read_model(path)
+        settings, arrays = MODEL_FILE.read(path)
         try:
             model = cls(
                 settings["system"],

@@ -18,6 +18,7 @@ class Verdict:
 
     label: Label | None = None
     probability: float | None = None
+    """Of `label`. It can be low for a rare label that the recording fits best."""
     reason: str | None = None
     """One of "too short", "no steady voicing", "clipped", "too little bandwidth", "undecided"."""
     probabilities: dict[Label, float] = field(default_factory=dict)

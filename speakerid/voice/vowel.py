@@ -27,9 +27,10 @@ CLIPPED = "clipped"
 
 _SHORTEST = 0.25  # s
 _SHORTEST_ANALYSIS = RATE // 10
-_LEAST_VOICED = 0.5
+_LEAST_VOICED = 1 / 3
 _MOST_CLIPPED = 0.02
 _WIDEST_SPREAD = 5.0  # the roughest of a thousand clinic vowels has 4.6, and read speech over 6
+_SPREAD_IN_A_SECOND = 5.5
 
 Result = TypeVar("Result")
 
@@ -58,12 +59,15 @@ class Vowel:
         """Why this is no usable vowel: "too short", "no steady voicing", "clipped" or None."""
         if self.seconds < _SHORTEST:
             return TOO_SHORT
-        if self.track.voiced.mean() < _LEAST_VOICED or is_hum_or_tone(self.samples):
+        voiced = self.track.voiced.mean()
+        if voiced < _LEAST_VOICED or is_hum_or_tone(self.samples):
             return NO_STEADY_VOICING
-        # Words are voiced too, but their spectrum moves.
+        # Words are voiced too, but their spectrum moves. A word has little time to move in, so a
+        # sound that is short or partly voiced must be the steadier.
         shape = cepstra(self.energies(24, top=min(self.band, 4000)), 8)
         spread = np.linalg.norm(shape - np.median(shape, axis=0), axis=1).mean()
-        if spread > _WIDEST_SPREAD:
+        allowed = _SPREAD_IN_A_SECOND * np.sqrt(voiced * min(self.seconds, 1))
+        if spread > min(allowed, _WIDEST_SPREAD):
             return NO_STEADY_VOICING
         return CLIPPED if self.clipped > _MOST_CLIPPED else None
 

@@ -13,7 +13,7 @@ from speakerid.voice.cases import deal_people
 from speakerid.voice.systems import SYSTEMS
 from speakerid.voice.systems.base import as_scores
 from speakerid.voice.systems.mixtures import equal_error_threshold
-from tests.voice.vowels import RATE, clinic
+from tests.voice.vowels import RATE, clinic, vowel
 
 QUICK_SYSTEMS = [name for name in SYSTEMS if name != "cnn"]
 
@@ -57,8 +57,8 @@ def test_each_system_trains_on_a_class_of_two(system, first, taught):
 
 def test_classify_agrees_with_the_batch_methods(model, unheard):
     vowels, labels = unheard
-    for vowel, label, chances in zip(vowels, labels, model.predict_proba(vowels), strict=True):
-        verdict = model.classify(vowel)
+    for each, label, chances in zip(vowels, labels, model.predict_proba(vowels), strict=True):
+        verdict = model.classify(each)
         assert (verdict.label, verdict.reason) == (label, None)
         assert verdict.probability == pytest.approx(chances.max(), rel=1e-5)
     assert model.predict([]).shape == (0,)
@@ -90,6 +90,22 @@ def test_repeated_recordings_of_a_person_bring_no_confidence(taught):
         return np.median([model.predict_proba(normal).max(axis=1).mean() for model in models])
 
     assert confidence(list(range(12)) * 4) < 0.7 < 0.9 < confidence(None)
+
+
+def test_a_rare_class_is_found_and_its_probability_stays_low():
+    """The classes overlap, and one person in six is ill."""
+
+    def sample(seed):
+        rng, ill = np.random.default_rng(seed), np.arange(120) % 6 == 0
+        levels, pitches = rng.normal(24 - 4 * ill, 4), rng.uniform(110, 230, 120)
+        voices = enumerate(zip(levels, pitches, strict=True), 1000 * seed)
+        sounds = [vowel(n, hnr=hnr, pitch=pitch, seconds=0.3) for n, (hnr, pitch) in voices]
+        return read_vowels([(sound, RATE) for sound in sounds]), ill
+
+    model, (vowels, ill) = VoiceClassifier().fit(*sample(0)), sample(1)
+    found = model.predict(vowels)
+    assert min(found[ill].mean(), 1 - found[~ill].mean()) >= 0.5
+    assert model.predict_proba(vowels)[:, 1].mean() == pytest.approx(1 / 6, abs=0.06)
 
 
 def test_age_is_used_only_on_request(model, taught):

@@ -8,7 +8,7 @@ import torch
 from speakerid.errors import MissingExtraError
 from speakerid.voice import VoiceClassifier, read_vowels
 from speakerid.voice.cases import Cases
-from speakerid.voice.model_file import write_model
+from speakerid.voice.classifier import MODEL_FILE
 from speakerid.voice.systems import cnn
 from speakerid.voice.systems.classical import mfccs
 from speakerid.voice.verdict import alpha_vote
@@ -60,7 +60,7 @@ def test_the_layout_of_the_first_release_gives_the_same_answer(tmp_path):
     arrays = {f"scorer.{name}": array.astype(np.float32) for name, array in arrays.items()}
     arrays |= {"calibration.scales": np.ones(1), "calibration.biases": np.zeros(2)}
     settings = {"system": "cnn", "inputs": [], "alpha": 0.5, "random_state": 0}
-    write_model(tmp_path / "model", settings | {"classes": ["a", "b"], "band": 7000}, arrays)
+    MODEL_FILE.write(tmp_path / "model", settings | {"classes": ["a", "b"], "band": 7000}, arrays)
     probe = Path(__file__).parent / "fixtures/synthetic-rough.flac"
     score = VoiceClassifier.load(tmp_path / "model").decision_function([probe])[0]
     assert score == pytest.approx(0.3907, abs=1e-3)

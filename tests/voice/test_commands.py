@@ -6,6 +6,7 @@ import soundfile
 from click.testing import CliRunner
 
 from speakerid.cli import main
+from speakerid.voice import Verdict, VoiceClassifier
 from tests.voice.vowels import RATE, write_sheet
 
 
@@ -36,6 +37,14 @@ def test_classify_prints_a_label_or_a_reason(run):
     result = run("classify aged silent.wav --age 40 --json")
     assert result.exit_code == 1
     assert json.loads(result.stdout)["reason"] == "no steady voicing"
+
+
+def test_a_label_that_is_not_the_likeliest_says_so(run, monkeypatch):
+    verdict = Verdict("tumour", 0.27, probabilities={"other": 0.73, "tumour": 0.27})
+    monkeypatch.setattr(VoiceClassifier, "classify", lambda *_, **__: verdict)
+    assert run("classify plain 0.wav").stdout == (
+        "0.wav: leans to tumour (probability 0.27), but other is likelier (0.73)\n"
+    )
 
 
 def test_measure_goes_on_after_a_bad_file(run):

@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,8 @@ import pytest
 import safetensors.numpy
 
 from speakerid.errors import ModelError
-from speakerid.voice import VoiceClassifier, model_file, read_vowels
-from speakerid.voice.model_file import read_model, write_model
+from speakerid.voice import VoiceClassifier, classifier, read_vowels
+from speakerid.voice.classifier import MODEL_FILE
 
 # Made from synthetic vowels by the first release. Never make them again: add new ones beside them.
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -60,7 +61,7 @@ def test_a_pickle_is_not_run(tmp_path):
 
 def test_a_newer_version_is_refused(model, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "VERSION", 2)
+        patch.setattr(classifier, "MODEL_FILE", replace(MODEL_FILE, version=2))
         model.save(tmp_path / "model")
     with pytest.raises(ModelError, match=r"version 2.*upgrade"):
         VoiceClassifier.load(tmp_path / "model")
@@ -114,7 +115,7 @@ SETTING_FAULTS = [None, -1, 10**30, 0.7, "", "svm", [], ["b", "a"], [[1], [2]], 
 def test_wrong_contents_under_a_right_checksum_are_refused_or_harmless(name, tmp_path, probes):
     rng, refused = np.random.default_rng(0), 0
     for _ in range(120):
-        settings, arrays = read_model(FIXTURES / name)
+        settings, arrays = MODEL_FILE.read(FIXTURES / name)
         key = rng.choice(sorted([*arrays, *settings]))
         part = arrays if key in arrays else settings
         if rng.random() < 0.1:
@@ -123,7 +124,7 @@ def test_wrong_contents_under_a_right_checksum_are_refused_or_harmless(name, tmp
             arrays[key] = ARRAY_FAULTS[rng.integers(len(ARRAY_FAULTS))](arrays[key])
         else:
             settings[key] = SETTING_FAULTS[rng.integers(len(SETTING_FAULTS))]
-        write_model(tmp_path / "model", settings, arrays)
+        MODEL_FILE.write(tmp_path / "model", settings, arrays)
         try:
             model = VoiceClassifier.load(tmp_path / "model")
         except ModelError:

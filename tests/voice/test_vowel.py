@@ -6,7 +6,8 @@ import soundfile
 import soxr
 
 from speakerid.errors import AudioError, SettingsError
-from speakerid.voice import measure, read_vowels
+from speakerid.manifest import read_manifest
+from speakerid.voice import measure, read_sheet, read_vowels
 from speakerid.voice.profile import profile
 from speakerid.voice.vowel import read_vowel
 from tests.voice.vowels import RATE, vowel
@@ -89,6 +90,21 @@ def test_speech_is_not_a_vowel_and_kay_files_are_read(data):
     kay, wav = (measure(data / f"formats/svd_148-phrase.{kind}") for kind in ("nsp", "wav"))
     assert kay.problem == "no steady voicing"
     assert kay.pitch_hz == pytest.approx(wav.pitch_hz, rel=1e-3)
+
+
+def test_few_clinic_vowels_are_refused(data):
+    paths = read_sheet(data / "svd/manifest.csv").paths
+    refused = sum(read_vowel(path).problem is not None for path in paths)
+    print(f"svd: {refused} of {len(paths)} refused")
+    assert refused <= 10
+
+
+@pytest.mark.parametrize(("protocol", "most"), [("commands200", 0.01), ("crema60", 0.05)])
+def test_few_words_pass_for_vowels(data, protocol, most):
+    rows = read_manifest(data / protocol / "manifest.csv")[1::2]
+    passed = sum(read_vowel(row.path).problem is None for row in rows)
+    print(f"{protocol}: {passed} of {len(rows)} taken for vowels")
+    assert passed < most * len(rows)
 
 
 def test_every_unreadable_file_is_listed(tmp_path):

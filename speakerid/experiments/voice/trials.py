@@ -121,4 +121,6 @@ def _without_audio(study: Study, split: Split, entrant: Entrant) -> Trial:
     facts = encode_facts(entrant.inputs, len(study.targets), ages=study.ages, sexes=study.sexes)
     learner = LogisticRegression().fit(facts[split.train], study.targets[split.train])
     chances = learner.predict_proba(facts[split.test])
-    return Trial(split.test, study.disease_scores(np.log(chances)), chances.argmax(1), chances)
+    # As for the default system, a class wins by its fit and not by being common.
+    predicted = (chances / np.bincount(study.targets[split.train])).argmax(1)
+    return Trial(split.test, study.disease_scores(np.log(chances)), predicted, chances)

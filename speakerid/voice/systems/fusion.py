@@ -1,6 +1,8 @@
 """The default system: the voice-quality profile and the class mixtures, weighed together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from speakerid.voice.calibration import Calibration
 from speakerid.voice.cases import Cases, Scores, Training
@@ -32,8 +34,12 @@ class FusionSystem:
     def train(self, training: Training) -> tuple[Fusion, Calibration]:
         members = [held_out_scores(fit, training) for fit in (ProfileModel.fit, _MIXTURES.fit)]
         weights = Calibration.fit(members, training.targets, training.weights)
+        # A rare class is seldom the most probable, and would never be found. So how common each
+        # class is stays out of the scores, which decide, and enters only the probabilities.
+        priors = np.log(training.shares)
+        weights = replace(weights, biases=weights.biases - priors)
         fusion = Fusion(ProfileModel.fit(training), _MIXTURES.fit(training), weights)
-        return fusion, Calibration.identity(training.n_classes)
+        return fusion, Calibration(np.ones(1), priors)
 
     def restore(self, arrays: Arrays) -> Fusion:
         return Fusion(
