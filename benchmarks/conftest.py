@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 import pytest
 from threadpoolctl import threadpool_limits
 
+import hmmcore
+
 SECONDS = 0.5  # spent on each side
 LONG_ROUND = 3  # seconds; a quicker call is timed at least twice, since the first warms up
 LINES = pytest.StashKey[list]()
@@ -36,9 +38,9 @@ class Outcome:
     results: dict = field(default_factory=dict)
     seconds: dict = field(default_factory=dict)
 
-    def ratio(self, peer):
+    def ratio(self, peer, side="ours"):
         """How many times faster we are."""
-        return self.seconds[peer] / self.seconds["ours"]
+        return self.seconds[peer] / self.seconds[side]
 
 
 class Race:
@@ -61,14 +63,36 @@ class Race:
             if self._benchmark.stats is not None:
                 outcome.seconds["ours"] = min(outcome.seconds["ours"], self._benchmark.stats["min"])
         self._lines.append(f"{label}: {duration(outcome.seconds['ours'])}")
+        self._compare(outcome, "ours", peers, targets)
+        self._benchmark.extra_info |= {f"{label} / {peer}": outcome.ratio(peer) for peer in peers}
+        return outcome
+
+    def on_slower_kernels(self, outcome, ours, *, targets=None):
+        """Follow a race with `ours` on hmmcore's slower instruction sets, against the same times.
+
+        They join the outcome under their names, which are returned. `targets` maps a name to
+        that instruction set's targets.
+        """
+        peers = [name for name in outcome.seconds if name != "ours"]
+        chosen, names = hmmcore.instruction_set(), hmmcore.instruction_sets()
+        slower = names[: names.index(chosen)][::-1]
+        try:
+            for name in slower:
+                hmmcore.use_instruction_set(name)
+                outcome.seconds[name], outcome.results[name] = fastest(ours)
+                self._lines.append(f"  on {name}: {duration(outcome.seconds[name])}")
+                self._compare(outcome, name, peers, (targets or {}).get(name))
+        finally:
+            hmmcore.use_instruction_set(chosen)
+        return slower
+
+    def _compare(self, outcome, side, peers, targets):
         for peer in peers:
-            ratio, target = outcome.ratio(peer), (targets or {}).get(peer)
+            ratio, target = outcome.ratio(peer, side), (targets or {}).get(peer)
             text = f"    {ratio:8.2f}x {peer} ({duration(outcome.seconds[peer])})"
             if target is not None:
                 text += f"; target {target:.3g}x {'met' if ratio >= target else 'MISSED'}"
             self._lines.append(text)
-            self._benchmark.extra_info[f"{label} / {peer}"] = ratio
-        return outcome
 
     def note(self, label, text):
         """Print a figure that is not a ratio of times, such as memory."""

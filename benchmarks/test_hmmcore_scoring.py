@@ -53,16 +53,7 @@ def in_kaldi(references, X):
     return mixture
 
 
-@pytest.fixture
-def instruction_set(request):
-    before = hmmcore.instruction_set()
-    hmmcore.use_instruction_set(request.param)
-    yield request.param
-    hmmcore.use_instruction_set(before)
-
-
-@pytest.mark.parametrize("instruction_set", hmmcore.instruction_sets()[::-1], indirect=True)
-def test_200_models(race, instruction_set):
+def test_200_models(race):
     references, X = speakers(200), probe()
     models = ModelSet(reference.build() for reference in references)
     powers, terms = np.hstack([X, X**2]), probe(50, 6000)
@@ -72,7 +63,7 @@ def test_200_models(race, instruction_set):
         "avx2": {"hmmlearn": 100},
     }
     outcome = race(
-        f"score 200 models, 6 x 5 x 25, 128 frames, {instruction_set}",
+        f"score 200 models, 6 x 5 x 25, 128 frames, {hmmcore.instruction_set()}",
         lambda: models.score(X),
         {
             "bare sgemm": lambda: np.matmul(powers, terms, out=product),
@@ -80,9 +71,13 @@ def test_200_models(race, instruction_set):
             POOLED: with_kaldi(references, X, 20),
             "hmmlearn": with_hmmlearn(references, X),
         },
-        targets=targets.get(instruction_set),
+        targets=targets.get(hmmcore.instruction_set()),
     )
-    assert_allclose(outcome.results["ours"], outcome.results["hmmlearn"], rtol=1e-6)
+    for side in [
+        "ours",
+        *race.on_slower_kernels(outcome, lambda: models.score(X), targets=targets),
+    ]:
+        assert_allclose(outcome.results[side], outcome.results["hmmlearn"], rtol=1e-6)
     expected = [reference.component_scores(X)[-1, -1, -1] for reference in references]
     assert_allclose(outcome.results[EACH], expected, rtol=1e-4)
 
@@ -104,6 +99,25 @@ def test_other_shapes(race, shape):
     models = ModelSet(reference.build() for reference in references)
     outcome = race(
         f"score {shape}", lambda: models.score(X), {"hmmlearn": with_hmmlearn(references, X)}
+    )
+    assert_allclose(outcome.results["ours"], outcome.results["hmmlearn"], rtol=1e-6)
+
+
+def test_building_and_scoring_a_few_phrase_models(race):
+    """The pass-phrase recipe makes its models afresh for each probe, so overheads count."""
+    rng, X = np.random.default_rng(0), probe(100, 20)
+    references = [
+        replace(random_model(rng, states, 1, 20, "skips"), end_states=None)
+        for states in (20, 30, 40, 50, 60)
+    ]
+    outcome = race(
+        "build and score 5 models of 20 to 60 states x 1 x 20, 100 frames",
+        lambda: ModelSet(reference.build() for reference in references).score(X),
+        {
+            "hmmlearn": lambda: [
+                reference.in_fastest_hmmlearn("scaling").score(X) for reference in references
+            ]
+        },
     )
     assert_allclose(outcome.results["ours"], outcome.results["hmmlearn"], rtol=1e-6)
 

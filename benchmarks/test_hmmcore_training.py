@@ -2,6 +2,7 @@
 
 import logging
 import tracemalloc
+from functools import partial
 
 import hmmlearn.hmm
 import numpy as np
@@ -39,15 +40,17 @@ def test_fit_one_speaker(race, caplog):
         peer.transmat_[-1, -1] = 1
         return peer.fit(X, lengths)
 
+    fit = partial(GMMHMM(6, 5, **EXACTLY).fit, X, lengths)
     outcome = race(
         "fit 6 x 5 x 25 on 5 takes of 128 frames",
-        lambda: GMMHMM(6, 5, **EXACTLY).fit(X, lengths),
+        fit,
         {"hmmlearn": with_hmmlearn},
         targets={"hmmlearn": 60},
     )
     ours, peer = outcome.results.values()
     assert ours.n_iter_ == peer.monitor_.iter == ITERATIONS
     assert ours.score(X, lengths) > 1.01 * peer.monitor_.history[-1]  # both are negative
+    race.on_slower_kernels(outcome, fit)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -60,15 +63,17 @@ def test_gmm_em(race, frames, n_mix, features):
     peer = GaussianMixture(
         n_mix, covariance_type="diag", max_iter=ITERATIONS, tol=0, random_state=0
     )
+    fit = partial(GMM(n_mix, **EXACTLY).fit, X)
     outcome = race(
         f"GMM EM, {frames:,} x {features}, {n_mix} components",
-        lambda: GMM(n_mix, **EXACTLY).fit(X),
+        fit,
         {"scikit-learn": lambda: peer.fit(X)},
         targets={"scikit-learn": 6},
     )
     ours = outcome.results["ours"]
     assert ours.n_iter_ == peer.n_iter_ == ITERATIONS
     assert ours.score(X) == pytest.approx(peer.score(X), rel=5e-3)
+    race.on_slower_kernels(outcome, fit)
 
 
 def threaded_gmm_fit(frames, n_mix):

@@ -8,8 +8,11 @@ from hmmcore._simd cimport PAD, padded
 
 # When every transition is at least this likely, a state whose emission underflows (below 2^-125 of
 # the best) holds under 1e-13 of the probability, whatever follows. Such a model can run on scaled
-# probabilities, with no exp or log in the recursion. Any other model runs in the log domain.
+# probabilities, with no exp or log in the recursion. Any other model runs in the log domain,
+# except for the blocks on which the trellis finds that scaled probabilities lose nothing.
 cdef double LINEAR_FLOOR = 1e-12
+cdef double UNDERFLOW = 2.0 ** -125  # a matrix leaves out what is smaller, as emissions do
+cdef ptrdiff_t ROWS_PER_BAND = 6  # a band in the log domain costs as much as these rows of a matrix
 
 
 @cython.final
@@ -49,13 +52,17 @@ cdef class Transitions(Buffers):
         for j in range(self.states * self.states):
             self.linear &= self.matrices[0][j] >= LINEAR_FLOOR
             arcs += self.matrices[0][j] > 0
+        cdef ptrdiff_t groups = self.width // PAD
         cdef bint sparse = arcs < max(2 * self.states, self.states * self.states // 2)
         self.lay_bands(&self.forward.bands, sparse, False)
-        if self.linear:
+        if not self.linear:
+            self.lay_bands(&self.backward.bands, sparse, True)
+            self.worth_trying_linear = (
+                self.forward.bands.first[groups] * ROWS_PER_BAND > self.states * groups
+            )
+        if self.linear or self.worth_trying_linear:
             self.forward.matrix = self.lay_matrix(False)
             self.backward.matrix = self.lay_matrix(True)
-        else:
-            self.lay_bands(&self.backward.bands, sparse, True)
 
     cdef int lay_bands(self, Bands* bands, bint diagonal, bint backward) except -1:
         """Keep, for each group of PAD states, only the bands that hold a transition."""
@@ -85,32 +92,33 @@ cdef class Transitions(Buffers):
     cdef void visit_arcs(self, Bands* bands, bint backward, ptrdiff_t reach,
                          ptrdiff_t* numbers) noexcept:
         """Mark the bands that are needed or, once they have been allocated, fill them."""
-        cdef ptrdiff_t i, j, other, arc, size, state, offset
+        cdef ptrdiff_t i, source, target, own, other, size, state, offset
+        cdef const double* row
         cdef ptrdiff_t* number
-        cdef double probability
         for i in range(self.models):
             size = self.first[i + 1] - self.first[i]
-            for j in range(size):
-                state = self.first[i] + j
-                for other in range(size):
-                    arc = j * size + other if backward else other * size + j
-                    probability = self.matrices[i][arc]
-                    if probability == 0:
+            for source in range(size):
+                row = self.matrices[i] + source * size
+                for target in range(size):
+                    if row[target] <= 0:
                         continue
-                    offset = other - j if bands.diagonal else other
+                    own, other = (source, target) if backward else (target, source)
+                    state = self.first[i] + own
+                    offset = other - own if bands.diagonal else other
                     number = numbers + (state // PAD * 2 + 1) * reach + offset
                     if bands.weights == NULL:
                         number[0] = 1
                     else:
                         bands.offsets[number[0] - 1] = offset
-                        bands.weights[(number[0] - 1) * PAD + state % PAD] = log2(probability)
+                        bands.weights[(number[0] - 1) * PAD + state % PAD] = log2(row[target])
 
     cdef double* lay_matrix(self, bint backward) except NULL:
         cdef double* matrix = self.doubles(self.states * self.width, True)
         cdef ptrdiff_t i, j
+        cdef double probability
         for i in range(self.states):
             for j in range(self.states):
-                matrix[j * self.width + i if backward else i * self.width + j] = (
-                    self.matrices[0][i * self.states + j]
-                )
+                probability = self.matrices[0][i * self.states + j]
+                if probability > UNDERFLOW:
+                    matrix[j * self.width + i if backward else i * self.width + j] = probability
         return matrix

@@ -5,6 +5,16 @@ from hmmcore._simd cimport Kernels
 from hmmcore._transitions cimport Transitions
 
 
+# A block's attempt to run on scaled probabilities, and what it must put back if it fails.
+ctypedef struct Trial:
+    bint allowed, running, failed
+    double forward_top, backward_top  # the largest prior of the step before
+    double log_scale
+    double* alpha
+    double* carried
+    float* emissions  # the buffer that is not in use
+
+
 @cython.final
 cdef class Trellis(Buffers):
     cdef const Kernels* kernels
@@ -20,15 +30,22 @@ cdef class Trellis(Buffers):
     cdef double* beta
     cdef double* later
     cdef double* carried
-    cdef double* unused
-    cdef double* uses
+    cdef double* prior
+    cdef double* band_uses
+    cdef double* matrix_uses
+    cdef Trial trial
 
     cdef double* lattice(self, ptrdiff_t rows) except NULL
     cdef void take_block(self, ptrdiff_t count, double log_unit, bint opens,
                          bint closes) noexcept nogil
     cdef void begin(self, const float* emission, double* prior, double* message) noexcept nogil
     cdef void forward(self, int* offsets) noexcept nogil
+    cdef void run_forward(self, int* offsets) noexcept nogil
     cdef void smooth(self, bint count_transitions) noexcept nogil
+    cdef void run_both_ways(self) noexcept nogil
+    cdef void combine(self, bint linear, bint count_transitions) noexcept nogil
+    cdef bint start_trial(self, bint both_ways) noexcept nogil
+    cdef bint finish_trial(self, bint both_ways) noexcept nogil
     cdef double log_likelihood(self, ptrdiff_t model) noexcept nogil
     cdef void write_transitions(self, double* counts) noexcept nogil
     cdef double trace_back(self, const int* offsets, ptrdiff_t length,

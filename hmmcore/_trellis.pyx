@@ -4,28 +4,22 @@ cimport cython
 from libc.math cimport INFINITY, M_LN2, exp2, log2
 from libc.string cimport memcpy
 
+from hmmcore._scaling cimport exponentiate, is_hopeless, rescale, stayed_safe, take_logarithms
 from hmmcore._simd cimport BLOCK, PAD, PITCH, Bands, active_kernels, padded
 from hmmcore._transitions cimport Arcs
 
-# Scaled probabilities that have shrunk by this many bits are multiplied back up, which is exact.
-cdef double RESCALE_BITS = 200
-cdef double RESCALE = 2.0 ** 200
-
 
 cdef inline double step(Trellis trellis, const Arcs* arcs, const double* previous,
-                        const float* emission, double* prior, double* message) noexcept nogil:
+                        const float* emission, double* prior, double* message,
+                        double* top) noexcept nogil:
     """Advance one frame in either direction. Returns log2 of the factor taken out."""
-    cdef ptrdiff_t j
     if not trellis.linear:
         trellis.kernels.log_step(&arcs.bands, previous, emission, prior, message)
         return 0
     trellis.kernels.linear_step(arcs.matrix, trellis.states, previous, emission, prior, message)
-    # Every state hears from every other, so any one of them shows the size of all.
-    if prior[0] * RESCALE >= 1:
-        return 0
-    for j in range(trellis.states):
-        message[j] *= RESCALE
-    return -RESCALE_BITS
+    if trellis.trial.running:
+        trellis.trial.failed |= not stayed_safe(prior, trellis.states, top)
+    return rescale(prior, trellis.states, message, top)
 
 
 @cython.final
@@ -43,23 +37,27 @@ cdef class Trellis(Buffers):
         self.transitions = transitions
         self.states, self.width = transitions.states, transitions.width
         self.linear = transitions.linear and not maximising
+        self.trial.allowed = transitions.worth_trying_linear and not maximising and frames > BLOCK
         self.scores = self.floats(self.width * PITCH)
         for i in range(self.states * PITCH, self.width * PITCH):
             self.scores[i] = 0
         self.tops = self.floats(BLOCK)
         self.emissions = self.floats(rows * self.width)
         self.alpha = self.lattice(rows + 1 if smoothing else 2)
-        self.unused = self.lattice(1)
+        self.prior, self.carried = self.lattice(1), self.lattice(1)
         if smoothing:
             self.posteriors = self.floats(rows * self.width, True)
             self.beta = self.lattice(rows)
             self.later = self.lattice(rows + 1)
-            self.carried = self.lattice(1)
-            self.uses = self.doubles(
-                self.states * self.width if self.linear
-                else transitions.backward.bands.first[self.width // PAD] * PAD,
-                True,
+        if smoothing and not self.linear:
+            self.band_uses = self.doubles(
+                transitions.backward.bands.first[self.width // PAD] * PAD, True
             )
+        if smoothing and (self.linear or self.trial.allowed):
+            self.matrix_uses = self.doubles(self.states * self.width, True)
+        if self.trial.allowed:
+            self.trial.alpha, self.trial.carried = self.lattice(1), self.lattice(1)
+            self.trial.emissions = self.floats(rows * self.width)
 
     cdef double* lattice(self, ptrdiff_t rows) except NULL:
         """Rows of messages, with the margins that bands may read."""
@@ -100,17 +98,28 @@ cdef class Trellis(Buffers):
 
         Rows of `offsets` are not padded, so each step spills into rows that are yet to be written.
         """
+        if self.start_trial(False):
+            self.run_forward(offsets)
+            if self.finish_trial(False):
+                return
+        self.run_forward(offsets)
+
+    cdef void run_forward(self, int* offsets) noexcept nogil:
         cdef const Arcs* arcs = &self.transitions.forward
         cdef const float* emission
         cdef double* previous = self.alpha
         cdef double* message = self.alpha + self.width
         cdef ptrdiff_t t
         if self.opens:
-            self.begin(self.emissions, self.unused, previous)
+            self.begin(self.emissions, self.prior, previous)
         for t in range(self.opens, self.count):
             emission = self.emissions + t * self.width
             if offsets == NULL:
-                self.log_scale += step(self, arcs, previous, emission, self.unused, message)
+                self.log_scale += step(
+                    self, arcs, previous, emission, self.prior, message, &self.trial.forward_top
+                )
+                if self.trial.failed:
+                    return
             else:
                 self.kernels.max_step(
                     &arcs.bands, previous, emission, offsets + t * self.states, message
@@ -120,22 +129,27 @@ cdef class Trellis(Buffers):
             memcpy(self.alpha, previous, self.width * sizeof(double))
 
     cdef void smooth(self, bint count_transitions) noexcept nogil:
-        """Fill `posteriors`. Blocks must come last to first, each with its own forward message.
+        """Fill `posteriors`. Blocks must come last to first, each with its own forward message."""
+        cdef bint tried = self.start_trial(True)
+        self.run_both_ways()
+        cdef bint linear = self.finish_trial(True) if tried else self.linear
+        if tried and not linear:
+            self.run_both_ways()
+        self.combine(linear, count_transitions)
 
-        The two directions run in one loop, so that each fills the other's waits.
-        """
+    cdef void run_both_ways(self) noexcept nogil:
+        """The two directions run in one loop, so that each fills the other's waits."""
         cdef ptrdiff_t t, ahead, behind, width = self.width, count = self.count
-        cdef ptrdiff_t moves = count - self.closes
         cdef double* alpha = self.alpha + width
         memcpy(self.later + count * width, self.carried, width * sizeof(double))
         for t in range(count):
             ahead, behind = t * width, (count - 1 - t) * width
             if t == 0 and self.opens:
-                self.begin(self.emissions, self.unused, alpha)
+                self.begin(self.emissions, self.prior, alpha)
             else:
                 self.log_scale += step(
                     self, &self.transitions.forward, alpha + ahead - width, self.emissions + ahead,
-                    self.unused, alpha + ahead,
+                    self.prior, alpha + ahead, &self.trial.forward_top,
                 )
             if t == 0 and self.closes:
                 self.begin(self.emissions + behind, self.beta + behind, self.later + behind)
@@ -143,23 +157,66 @@ cdef class Trellis(Buffers):
                 step(
                     self, &self.transitions.backward, self.later + behind + width,
                     self.emissions + behind, self.beta + behind, self.later + behind,
+                    &self.trial.backward_top,
                 )
+            if self.trial.failed:
+                return
         memcpy(self.carried, self.later, width * sizeof(double))
         memcpy(self.alpha, self.alpha + count * width, width * sizeof(double))
 
-        if self.linear:
+    cdef void combine(self, bint linear, bint count_transitions) noexcept nogil:
+        """Turn the block's messages into posteriors, and into uses of transitions."""
+        cdef ptrdiff_t width = self.width, count = self.count, moves = count - self.closes
+        cdef double* alpha = self.alpha + width
+        if linear:
             self.kernels.linear_posteriors(alpha, self.beta, self.states, count, self.posteriors)
             if count_transitions:
                 self.kernels.linear_transitions(
-                    self.states, self.posteriors, self.beta, self.later + width, moves, self.uses
+                    self.states, self.posteriors, self.beta, self.later + width, moves,
+                    self.matrix_uses,
                 )
         else:
             self.kernels.log_posteriors(alpha, self.beta, self.states, count, self.posteriors)
             if count_transitions:
                 self.kernels.log_transitions(
                     &self.transitions.backward.bands, self.posteriors, self.beta,
-                    self.later + width, moves, self.uses,
+                    self.later + width, moves, self.band_uses,
                 )
+
+    cdef bint start_trial(self, bint both_ways) noexcept nogil:
+        """Move this block to scaled probabilities, if they stand a chance of being exact."""
+        cdef Trial* trial = &self.trial
+        if not trial.allowed or self.opens or self.closes or is_hopeless(self.alpha, self.states):
+            return False
+        if both_ways and is_hopeless(self.carried, self.states):
+            return False
+        trial.log_scale, trial.forward_top, trial.backward_top = self.log_scale, 1, 1
+        self.log_scale += exponentiate(self.alpha, self.states, trial.alpha)
+        if both_ways:
+            exponentiate(self.carried, self.states, trial.carried)
+        self.emissions, trial.emissions = trial.emissions, self.emissions
+        self.kernels.level(self.scores, self.states, BLOCK, True, self.tops)
+        self.kernels.transpose(self.scores, PITCH, self.states, BLOCK, self.emissions, self.width)
+        self.linear = trial.running = True
+        return True
+
+    cdef bint finish_trial(self, bint both_ways) noexcept nogil:
+        """Go back to the log domain: after the block if it was exact, and otherwise before it."""
+        cdef Trial* trial = &self.trial
+        cdef bint exact = not trial.failed
+        self.emissions, trial.emissions = trial.emissions, self.emissions
+        self.linear = trial.running = trial.failed = False
+        cdef const float* last = self.emissions + (BLOCK - 1) * self.width
+        if exact:
+            take_logarithms(self.prior, last, self.states, self.alpha)
+            if both_ways:
+                take_logarithms(self.beta, self.emissions, self.states, self.carried)
+        else:
+            self.log_scale = trial.log_scale
+            memcpy(self.alpha, trial.alpha, self.states * sizeof(double))
+            if both_ways:
+                memcpy(self.carried, trial.carried, self.states * sizeof(double))
+        return exact
 
     cdef double log_likelihood(self, ptrdiff_t model) noexcept nogil:
         """In nats, after the block that closes a sequence; -inf if no path fits it."""
@@ -181,15 +238,17 @@ cdef class Trellis(Buffers):
         cdef const Bands* bands = &self.transitions.backward.bands
         cdef ptrdiff_t i, j, k
         for i in range(self.states):
-            if self.linear:
-                for j in range(self.states):
-                    k = i * self.width + j
-                    counts[i * self.states + j] = self.uses[k] * self.transitions.forward.matrix[k]
+            for j in range(self.states if self.matrix_uses != NULL else 0):
+                k = i * self.width + j
+                counts[i * self.states + j] = (
+                    self.matrix_uses[k] * self.transitions.forward.matrix[k]
+                )
+            if self.band_uses == NULL:
                 continue
             for k in range(bands.first[i // PAD], bands.first[i // PAD + 1]):
                 if bands.weights[k * PAD + i % PAD] > -INFINITY:
                     j = bands.offsets[k] + (i if bands.diagonal else 0)
-                    counts[i * self.states + j] = self.uses[k * PAD + i % PAD]
+                    counts[i * self.states + j] += self.band_uses[k * PAD + i % PAD]
 
     cdef double trace_back(self, const int* offsets, ptrdiff_t length,
                            Py_ssize_t* path) noexcept nogil:

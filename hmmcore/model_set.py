@@ -86,7 +86,7 @@ def _groups(models: list[Parameters]) -> Iterator[list[Parameters]]:
     states = values = 0
     for model in models:
         size = len(model.startprob)
-        if size > _FEW_STATES and np.count_nonzero(model.transmat) > _FEW_STATES * size:
+        if size > _FEW_STATES and np.count_nonzero(model.transmat > 0) > _FEW_STATES * size:
             size = _GROUP_STATES
         states, values = states + size, values + model.means.size
         if group and (states > _GROUP_STATES or values > _GROUP_VALUES):

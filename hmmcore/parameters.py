@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hmmcore._network import Network
+from hmmcore._ranges import first_bad_sum, within
 from hmmcore.checks import Doubles, as_real_array
 
 if TYPE_CHECKING:
@@ -70,17 +71,16 @@ def checked_parameters(
     means = _copied(means, "means")
     if means.ndim != 3 or means.size == 0:
         raise ValueError(f"means must have shape (states, components, features), got {means.shape}")
-    if not -LARGEST_MEAN <= means.min() <= means.max() <= LARGEST_MEAN:
+    if not within(means, -LARGEST_MEAN, LARGEST_MEAN):
         raise ValueError(f"means must be finite, and at most {LARGEST_MEAN:g} in size")
     covars = _copied(covars, "covars", means.shape)
     states, components, _ = means.shape
     weights = _distributions(weights, "weights", (states, components))
-    if not covars.min() >= SMALLEST_VARIANCE:
+    low, high = SMALLEST_VARIANCE, LARGEST_VARIANCE
+    if not within(covars, low, high):
         covars[weights == 0] = 1  # an absent component may have been filled with zeros
-    if not SMALLEST_VARIANCE <= covars.min() <= covars.max() <= LARGEST_VARIANCE:
-        raise ValueError(
-            f"covars must be positive and finite ({SMALLEST_VARIANCE:g} to {LARGEST_VARIANCE:g})"
-        )
+        if not within(covars, low, high):
+            raise ValueError(f"covars must be positive and finite ({low:g} to {high:g})")
     return Parameters(
         _distributions(startprob, "startprob", (states,)),
         _distributions(transmat, "transmat", (states, states)),
@@ -96,11 +96,8 @@ def state_mask(chosen: ArrayLike | None, name: str, states: int) -> Doubles:
     if chosen is None:
         return np.ones(states)
     indices = as_real_array(chosen, name).ravel()
-    if (
-        indices.size == 0
-        or indices.dtype.kind not in "iu"
-        or not -states <= int(indices.min()) <= int(indices.max()) < states
-    ):
+    listed = indices.tolist() if indices.dtype.kind in "iu" else []
+    if not listed or not -states <= min(listed) <= max(listed) < states:
         raise ValueError(f"{name} must list state numbers from 0 to {states - 1}, got {chosen!r}")
     mask = np.zeros(states)
     mask[indices] = 1
@@ -116,9 +113,8 @@ def _copied(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) 
 
 def _distributions(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Doubles:
     rows = _copied(values, name, shape)
-    if not 0 <= rows.min() <= rows.max() <= 1 + _SUM_TOLERANCE:
+    if not within(rows, 0, 1 + _SUM_TOLERANCE):
         raise ValueError(f"{name} must be finite probabilities, from 0 to 1")
-    for row, total in enumerate(rows.sum(axis=-1).ravel().tolist()):
-        if abs(total - 1) > _SUM_TOLERANCE:
-            raise ValueError(f"each row of {name} must sum to 1, but row {row} sums to {total:g}")
+    if bad := first_bad_sum(rows, _SUM_TOLERANCE):
+        raise ValueError(f"each row of {name} must sum to 1, but row {bad[0]} sums to {bad[1]:g}")
     return rows

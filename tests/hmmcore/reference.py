@@ -42,6 +42,16 @@ class Reference:
             setattr(peer, f"{name}_", getattr(self, name).copy())
         return peer
 
+    def in_fastest_hmmlearn(self, implementation):
+        """As a GaussianHMM, if one component a state allows that."""
+        states, n_mix, features = self.means.shape
+        if n_mix > 1:
+            return self.in_hmmlearn(implementation=implementation)
+        peer = hmmlearn.hmm.GaussianHMM(states, implementation=implementation)
+        peer.n_features, peer.startprob_, peer.transmat_ = features, self.startprob, self.transmat
+        peer.means_, peer.covars_ = self.means[:, 0], self.covars[:, 0]
+        return peer
+
     @property
     def log_end(self):
         states = np.arange(len(self.startprob))

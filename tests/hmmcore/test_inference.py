@@ -90,6 +90,31 @@ def test_states_that_fall_far_behind_can_still_win(rng, topology):
     assert_agrees(reference, X, [72], tolerance=2e-3)
 
 
+@pytest.mark.parametrize("topology", ["left-right", "ring", "sparse", "holes", "faint"])
+@pytest.mark.parametrize("states", [4, 19])
+def test_blocks_may_pass_in_and_out_of_the_log_domain(rng, topology, states):
+    """Some blocks suit scaled probabilities. Outliers spoil others, at their edges and within."""
+    reference = random_model(rng, states, 1, 1, topology)
+    X = rng.normal(size=(3100, 1))
+    X[[511, 1024, 1400, 1401, 2046, 2800], 0] = 25, -25, 30, -30, 25, 18
+    assert_agrees(reference, X, [2400, 700], tolerance=5e-5)
+
+
+@pytest.mark.parametrize("frame", [300, 509, 510, 511, 512])
+def test_a_state_that_underflows_can_be_the_only_way_on(frame):
+    """In this ring the way from 0 to 30 is through 15, and no frame is anywhere near 15."""
+    reference = Reference(
+        np.full(3, 1 / 3),
+        (np.eye(3) + np.roll(np.eye(3), 1, axis=1)) / 2,
+        np.ones((3, 1)),
+        np.array([0.0, 15.0, 30.0]).reshape(3, 1, 1),
+        np.array([100.0, 0.1, 1.0]).reshape(3, 1, 1),
+    )
+    X = np.full((1100, 1), 15.0)
+    X[[frame, frame + 1], 0] = 0, 30
+    assert_agrees(reference, X, [1100], tolerance=2e-4)
+
+
 @pytest.mark.parametrize("least", [1e-11, 1e-13, 1e-40, 1e-300])
 def test_tiny_transitions_and_starts_are_exact(rng, least):
     reference = replace(
