@@ -25,12 +25,12 @@ _SILENCE = 1e-12
 _SHORTEST_SPEECH = 12  # frames
 _SHORTEST_SYLLABLE = 5  # frames; anything briefer is a click
 _LONGEST_CLOSURE = 20  # frames between a vowel and a consonant of the same word
-_MARGIN = 2  # frames
+_MARGIN = 3  # frames
 
 _LEAST_RISE = 5.0  # dB above the noise that speech reaches at its loudest
-_ACTIVE_RISE = 2.5  # dB
-_SYLLABLE_RANGE = 18.0  # dB below the peak
-_ACTIVE_RANGE = 36.0  # dB below the peak
+_ACTIVE_RISE = 2.2  # dB
+_SYLLABLE_RANGE = 15.0  # dB below the peak
+_ACTIVE_RANGE = 38.0  # dB below the peak
 
 
 @dataclass(frozen=True)

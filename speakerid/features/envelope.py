@@ -30,7 +30,7 @@ NARROW = int((_EDGES[2:] <= _TELEPHONE).sum())
 """The bands of a telephone recording, which are the first of the wide ones."""
 
 _WINDOW, _STEP = 160, 40  # samples
-_PREEMPHASIS = 0.95
+_PREEMPHASIS = 0.8
 _CONTEXT = 6  # frames of a pause that are kept beside a word, for its slopes
 _BLOCK = 500  # frames
 _FLOOR_DB, _STEP_DB = -64.0, 0.375
@@ -64,6 +64,8 @@ class Envelope:
     def pieces(self, frames: int) -> list["Envelope"]:
         """Cut into equal pieces, each with at most `frames` active frames."""
         spoken = np.flatnonzero(self.active)
+        if len(spoken) <= frames:
+            return [self]
         parts = np.array_split(spoken, -(-len(spoken) // frames))
         spans = (slice(part[0], part[-1] + 1) for part in parts)
         return [Envelope(self.power[span], self.active[span], self.snr) for span in spans]

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.features.augmentation import through_one_microphone
-from speakerid.features.envelope import WIDE, Envelope
+from speakerid.features.envelope import WIDE
 from speakerid.recipes.base import Arrays
-from speakerid.recipes.passphrase.arrays import unit
-from speakerid.recipes.passphrase.general import ANY_PROBE, COPIES, General
+from speakerid.recipes.passphrase.arrays import Vectors, unit
+from speakerid.recipes.passphrase.general import ANY_PROBE, COPIES, General, Impostors
 from speakerid.recipes.passphrase.population import Population, learn_population, student_to_normal
 from speakerid.recipes.passphrase.recipe import PassphraseRecipe
 from speakerid.recipes.passphrase.space import Space, Speaker, View, fit_space
@@ -47,13 +48,14 @@ def phrase_groups(talkers: Sequence[Talker]) -> dict[str, list[Talker]]:
 def general_impostors(
     talkers: Sequence[Talker], bands: int, components: int, rank: int
 ) -> dict[str, NDArray[np.float64]]:
-    """Return the mean and spread of impostors' cosines, for each kind that the talkers offer.
+    """Return `Impostors` of each kind that the talkers offer.
 
     Each fold leaves out some phrases and some free speakers. Everyone in a trial is put through
     the same microphone, as at a shared door.
     """
-    groups = list(phrase_groups(talkers).values())
-    free = [talker for talker in talkers if not talker.phrase]
+    repeating = [talker for talker in talkers if len(talker.takes) > 1]
+    groups = list(phrase_groups(repeating).values())
+    free = [talker for talker in repeating if not talker.phrase]
     kinds = {
         "phrase_impostors": groups if len(groups) >= _FOLDS else [],
         "free_impostors": [free[fold::_FOLDS] for fold in range(_FOLDS)] * (len(free) >= 40),
@@ -67,8 +69,8 @@ def general_impostors(
         space = Space(view, fit_space(view, heard, components, rank)[0])
         for kind, own in held_out.items():
             for group in own:
-                trials[kind].append(_impostor_cosines(space, group, bands))
-    return {kind: _normal_bound(np.concatenate(found, axis=1)) for kind, found in trials.items()}
+                trials[kind].append(_trials(space, group, bands))
+    return {kind: np.array(_summarise(found)) for kind, found in trials.items()}
 
 
 def population_tail(talkers: Sequence[Talker], background: Arrays) -> float | None:
@@ -77,7 +79,7 @@ def population_tail(talkers: Sequence[Talker], background: Arrays) -> float | No
     Each phrase's speakers make a bank, and their last takes are its probes.
     """
     settings = PassphraseRecipe(rank=100)
-    general = General(WIDE, background, "phrase_impostors")
+    general = General(WIDE, background, "phrase")
     scores = []
     for group in phrase_groups([talker for talker in talkers if len(talker.takes) > 1]).values():
         if len(group) >= _TAIL_SPEAKERS:
@@ -85,30 +87,45 @@ def population_tail(talkers: Sequence[Talker], background: Arrays) -> float | No
             learnt = learn_population(settings, general, enrolled)
             scorer = Population(settings, general, learnt, tail=np.inf)
             details = [(own := general.detail(t)) | scorer.detail(t, own) for t in enrolled]
-            trials = np.array([scorer.read(talker.takes[-1]).scores(details) for talker in group])
+            trials = np.array([scorer.read(talker.takes[-1:]).scores(details) for talker in group])
             scores.append(trials[~np.eye(len(group), dtype=bool)])
     if not scores:
         return None
-    measured = np.quantile(np.concatenate(scores), 1 - _TAIL_RATES)
+    impostors = np.sort(np.concatenate(scores))[::-1]
+    # So few trials reach the tail that its upper confidence limit is used. Each pair of speakers
+    # gives two trials, which doubles the variance of a count.
+    expected = _TAIL_RATES * len(impostors)
+    measured = impostors[(expected - 2 * np.sqrt(2 * expected)).clip(min=0).astype(int)]
     allowed = [NormalDist().inv_cdf(1 - rate) for rate in _TAIL_RATES]
     covering = (n for n in range(100, 3, -1) if (student_to_normal(measured, n) <= allowed).all())
     return float(next(covering, 3))
 
 
-def _impostor_cosines(space: Space, group: Sequence[Talker], bands: int) -> NDArray[np.float32]:
-    """Return two rows: each trial's cosine, and the length of the speaker's vector."""
-    takes: list[Envelope] = [t.takes[at].within(bands) for at in (0, -1) for t in group]
-    heard = through_one_microphone(takes)
-    speakers = np.array([space.speaker([take]) for take in heard[: len(group)]])
-    probes = np.array([space.probe(take) for take in heard[len(group) :]])
+class _Trials(NamedTuple):
+    impostors: Vectors
+    """Cosines of probes with other speakers."""
+    lengths: Vectors
+    """Of the speaker's vector in each of those."""
+    repeats: Vectors
+    """Cosines between two takes of one speaker."""
+
+
+def _trials(space: Space, group: Sequence[Talker], bands: int) -> _Trials:
+    heard = through_one_microphone([t.takes[at].within(bands) for at in (0, -1) for t in group])
+    placed = space.takes(heard[: len(group)])
+    speakers = np.array([space.speaker(take[None]) for take in placed])
+    probes = np.array([space.probe([take]) for take in heard[len(group) :]])
     others = ~np.eye(len(group), dtype=bool)
     lengths = np.broadcast_to(np.linalg.norm(speakers, axis=1), others.shape)
-    return np.array([(probes @ unit(speakers).T)[others], lengths[others]])
+    repeats = np.vecdot(placed[:, 0], probes)
+    return _Trials((probes @ unit(speakers).T)[others], lengths[others], repeats)
 
 
-def _normal_bound(trials: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Return the mean, and the spread of the normal that has the same tail at the default rate."""
-    cosines, lengths = trials
-    mean = np.mean(cosines * lengths)
-    excess = np.quantile(cosines - mean / lengths, 1 - _MATCHED_RATE)
-    return np.array([mean, excess / NormalDist().inv_cdf(1 - _MATCHED_RATE)], np.float64)
+def _summarise(trials: Sequence[_Trials]) -> Impostors:
+    """Take the worst group's mean, and the spread of a normal with the same tail at 1%."""
+    means = [float(np.mean(group.impostors * group.lengths)) for group in trials]
+    cosines, lengths, repeats = (np.concatenate(part) for part in zip(*trials, strict=True))
+    own_means = np.repeat(means, [len(group.impostors) for group in trials])
+    excess = float(np.quantile(cosines - own_means / lengths, 1 - _MATCHED_RATE))
+    spread = excess / NormalDist().inv_cdf(1 - _MATCHED_RATE)
+    return Impostors(max(means), spread, float(lengths.mean()), *np.quantile(repeats, [0.5, 0.75]))

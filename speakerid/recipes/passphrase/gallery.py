@@ -15,6 +15,7 @@ from speakerid.recipes.passphrase.general import BAND_NAMES, General
 from speakerid.recipes.passphrase.phrase import PhraseJudge, phrase_model
 from speakerid.recipes.passphrase.population import Population
 from speakerid.recipes.passphrase.scorer import Scores
+from speakerid.recipes.passphrase.settings import Settings
 from speakerid.recipes.passphrase.shortlist import KeyLayout, Keys
 
 _SHORTLIST = 12  # beyond those asked for, in a small bank
@@ -36,7 +37,7 @@ class Standing(IntEnum):
 class Parts(Protocol):
     """What a gallery needs of its model."""
 
-    checks_phrase: bool
+    settings: Settings
     population_bands: int | None
     general: Callable[[int], General]
     judge: Callable[[int], PhraseJudge]
@@ -62,12 +63,13 @@ class Gallery:
 
     def compare(self, probe: Arrays, *, top: int, claimed: int | None = None) -> Evidence:
         envelope = Envelope.from_arrays(probe)
+        pieces = envelope.pieces(self._parts.settings.piece_frames)
         voices, bands_of = {}, {}
         for (bands, among_peers), rows in self._groups[envelope.bands].items():
             if claimed is not None and top == 0 and claimed not in rows:
                 continue
             scorer = self._parts.population if among_peers else self._parts.general(bands)
-            reading = scorer.read(envelope)
+            reading = scorer.read(pieces)
             count = top and top + _SHORTLIST + _SHORTLIST_GROWTH * (len(rows) >> 8).bit_length()
             near = self._parts.layout.nearest(
                 self._keys, rows, reading.space, reading.vector, count
@@ -81,7 +83,9 @@ class Gallery:
         if claimed is not None and claimed not in best:
             best.append(claimed)
         phrase = (
-            self._phrase_scores(envelope, best, bands_of) if self._parts.checks_phrase else None
+            self._phrase_scores(envelope, best, bands_of)
+            if self._parts.settings.checks_phrase
+            else None
         )
         return Evidence(np.array(best, np.intp), np.array([voices[row] for row in best]), phrase)
 

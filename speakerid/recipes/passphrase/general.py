@@ -1,11 +1,12 @@
 """Scoring against the background alone, for speakers who have no peers in their bank.
 
-Nothing in such a bank shows what an impostor with the same words and microphone would score, so
-the scale comes from impostors of that kind among the background's speakers.
+Little in such a bank shows what an impostor with the same words and microphone would score. The
+scale comes from impostors of that kind among the background's speakers, and is made stricter by
+any sign that this bank's impostors would score more.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from speakerid.features.augmentation import Noise
 from speakerid.features.envelope import NARROW, WIDE, Envelope
 from speakerid.recipes.base import Arrays
-from speakerid.recipes.passphrase.arrays import quantise, section, unit
+from speakerid.recipes.passphrase.arrays import Vectors, quantise, section, unit
 from speakerid.recipes.passphrase.scorer import Reading, Scores, cosines, numbers
 from speakerid.recipes.passphrase.space import Condition, Space, Speaker, View
 
@@ -29,33 +30,64 @@ ANY_PROBE = Condition(
 COPIES = 4
 
 
-class General:
-    """The background's space for one band, and where impostors fall in it."""
+class Impostors(NamedTuple):
+    """Cosines of background speakers with each other's single takes."""
 
-    def __init__(self, bands: int, background: Arrays, impostors: str) -> None:
+    mean: float
+    spread: float
+    length: float
+    """Of a speaker's vector in those trials."""
+    repeatability: float
+    """The usual cosine between two takes of one speaker."""
+    high_repeatability: float
+    """What is assumed of someone with one take."""
+
+
+class General:
+    """The background's space for one band, and where impostors fall in it.
+
+    `crowding` is the usual product of two speakers' vectors in this bank.
+    """
+
+    def __init__(self, bands: int, background: Arrays, kind: str, crowding: float = 0.0) -> None:
         self.name = BAND_NAMES[bands]
         own = section(self.name, background)
         self.space = Space(View(ANY_PROBE, bands, COPIES), section("voice", own))
-        self._mean, self._spread = own[impostors].tolist()
+        self.impostors = Impostors(*own[f"{kind}_impostors"].tolist())
+        self._crowding = crowding
 
     def detail(self, takes: Speaker) -> dict[str, NDArray[Any]]:
         """Return this scorer's part of a voiceprint."""
-        vector = self.space.speaker(takes)
-        length = np.array(np.linalg.norm(vector))
-        return quantise(self.name, unit(vector)) | {f"{self.name}_length": length}
+        placed = self.space.takes(takes)
+        vector, usual = self.space.speaker(placed), self.impostors
+        length = float(np.linalg.norm(vector))
+        own = repeatability(placed[:, 0]) if len(takes) > 1 else usual.high_repeatability
+        # Where takes are steady, more of every cosine is signal, an impostor's included.
+        steadiness = own / usual.repeatability
+        # Averaging takes shortens a vector but keeps what the words and the microphone put in it,
+        # so an impostor's cosine grows by as much.
+        mean = max(usual.mean * max(steadiness, 1) ** 1.5, self._crowding) / length
+        spread = usual.spread * max(steadiness * usual.length / length, 1) ** 0.5
+        scale = {f"{self.name}_mean": np.array(mean), f"{self.name}_spread": np.array(spread)}
+        return quantise(self.name, unit(vector)) | scale
 
-    def read(self, probe: Envelope) -> Reading:
-        """Prepare a probe."""
+    def read(self, probe: Sequence[Envelope]) -> Reading:
+        """Prepare a probe, given in pieces."""
         vector = self.space.probe(probe)
 
         def scores(details: Sequence[Arrays]) -> Scores:
-            lengths = numbers(f"{self.name}_length", details)
-            return self.normalise(cosines(self.name, details, vector), lengths)
+            excess = cosines(self.name, details, vector) - numbers(f"{self.name}_mean", details)
+            return excess / numbers(f"{self.name}_spread", details)
 
         return Reading(self.name, vector, scores)
 
-    def normalise(self, cosine: Scores, length: Scores) -> Scores:
-        """Return voice scores from cosines with speakers whose mean vectors had these lengths."""
-        # Averaging takes shortens a vector but keeps what the words and the microphone put in it,
-        # so an impostor's cosine grows by as much.
-        return (cosine - self._mean / length) / self._spread
+    def crowding(self, speakers: Sequence[Speaker]) -> float:
+        """Measure it, from two or more speakers."""
+        vectors = np.array([self.space.probe(takes) for takes in speakers])
+        return float(np.median((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]))
+
+
+def repeatability(takes: Vectors) -> float:
+    """Return the mean cosine between different rows, each a unit vector."""
+    total, count = takes.sum(axis=0), len(takes)
+    return float(total @ total - count) / (count * (count - 1))

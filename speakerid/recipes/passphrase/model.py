@@ -25,6 +25,7 @@ from speakerid.recipes.passphrase.settings import Settings
 from speakerid.recipes.passphrase.shortlist import KeyLayout
 
 _PHRASE_COPIES = 3
+_CROWDING_SPEAKERS = 32
 _LEARNT_FRAMES = 1500  # of each speaker, so that none outweighs the rest
 
 
@@ -32,22 +33,20 @@ class Model:
     """Makes voiceprints and galleries. Each part is built when it is first needed."""
 
     def __init__(self, settings: Settings, background: Arrays, learnt: Arrays) -> None:
-        self._settings = settings
+        self.settings = settings
         self._background = background
         self._learnt = learnt
-        impostors = "phrase_impostors" if settings.checks_phrase else "free_impostors"
-        self.general = cache(lambda bands: General(bands, background, impostors))
+        self.general = cache(self._general)
         self.judge = cache(
             lambda bands: PhraseJudge(bands, section(f"{BAND_NAMES[bands]}.phrase", background))
         )
-        self.checks_phrase = settings.checks_phrase
-        self.population_bands = int(learnt["bands"]) if learnt else None
+        self.population_bands = int(learnt["bands"]) if "bands" in learnt else None
 
     @cached_property
     def population(self) -> Population:
         """The scorer of those who stand among peers."""
         general = self.general(self.population_bands)
-        return Population(self._settings, general, self._learnt, float(self._background["tail"]))
+        return Population(self.settings, general, self._learnt, float(self._background["tail"]))
 
     @cached_property
     def layout(self) -> KeyLayout:
@@ -59,19 +58,18 @@ class Model:
         )
 
     def learn(self, population: Sequence[Takes]) -> Arrays:
-        """Return what there is to learn from these speakers, which is nothing without peers."""
-        everyone = [_in_one_band(takes) for takes in population]
+        """Return what there is to learn from these speakers."""
+        everyone = [_first_frames(_in_one_band(takes)) for takes in population]
+        learnt = {}
+        for bands, name in BAND_NAMES.items():
+            carrying = [
+                _first_frames(self._pieces(takes)) for takes in everyone if takes[0].bands >= bands
+            ]
+            if len(carrying) > 1:
+                crowding = self.general(bands).crowding(carrying[:_CROWDING_SPEAKERS])
+                learnt[f"{name}_crowding"] = np.array(crowding)
         bands = _commoner_bands([takes[0] for takes in everyone])
-        speakers = [_first_frames(takes) for takes in everyone if takes[0].bands == bands]
-        if len(speakers) < LEAST_SPEAKERS:
-            return {}
-        learnt = {"bands": np.array(bands, np.int32)}
-        if self.checks_phrase:
-            if not (peers := find_peers(self.judge(bands), speakers)):
-                return {}
-            learnt |= nest("peers", peers)
-        pieces = [_first_frames(self._pieces(takes)) for takes in speakers]
-        return learnt | learn_population(self._settings, self.general(bands), pieces)
+        return learnt | self._learn_peers([takes for takes in everyone if takes[0].bands == bands])
 
     def voiceprint(self, takes: Takes) -> Voiceprint:
         envelopes = _in_one_band(takes)
@@ -80,12 +78,12 @@ class Model:
         # Wide takes are also modelled as a telephone would hear them.
         for heard in {bands, NARROW}:
             detail |= self.general(heard).detail(pieces)
-            if self.checks_phrase:
+            if self.settings.checks_phrase:
                 states = self.judge(heard).states(envelopes, _PHRASE_COPIES)
                 detail[f"{BAND_NAMES[heard]}_phrase"] = states
         standing = Standing.WIDE if bands == WIDE else Standing.NARROW
         if bands == self.population_bands and (
-            not self.checks_phrase
+            not self.settings.checks_phrase
             or self._peers.include(detail[f"{BAND_NAMES[bands]}_phrase"], envelopes)
         ):
             standing = Standing.PEER
@@ -95,18 +93,36 @@ class Model:
     def odd_takes(self, takes: Takes) -> list[bool]:
         envelopes = [Envelope.from_arrays(take) for take in takes]
         bands = min(take.bands for take in envelopes)
-        judge = self.judge(bands) if self.checks_phrase else None
+        judge = self.judge(bands) if self.settings.checks_phrase else None
         return odd_takes(envelopes, self.general(bands), judge)
 
     def gallery(self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays]) -> Gallery:
         return Gallery(self, keys, detail)
+
+    def _learn_peers(self, speakers: Sequence[Sequence[Envelope]]) -> dict[str, NDArray[Any]]:
+        """Return a population's arrays, or none if too few say the same thing."""
+        if len(speakers) < LEAST_SPEAKERS:
+            return {}
+        bands = speakers[0][0].bands
+        learnt = {"bands": np.array(bands, np.int32)}
+        if self.settings.checks_phrase:
+            if not (peers := find_peers(self.judge(bands), speakers)):
+                return {}
+            learnt |= nest("peers", peers)
+        pieces = [_first_frames(self._pieces(takes)) for takes in speakers]
+        return learnt | learn_population(self.settings, self.general(bands), pieces)
+
+    def _general(self, bands: int) -> General:
+        kind = "phrase" if self.settings.checks_phrase else "free"
+        crowding = float(self._learnt.get(f"{BAND_NAMES[bands]}_crowding", 0))
+        return General(bands, self._background, kind, crowding)
 
     @cached_property
     def _peers(self) -> Peers:
         return Peers(self.judge(self.population_bands), section("peers", self._learnt))
 
     def _pieces(self, takes: Sequence[Envelope]) -> list[Envelope]:
-        return [piece for take in takes for piece in take.pieces(self._settings.piece_frames)]
+        return [piece for take in takes for piece in take.pieces(self.settings.piece_frames)]
 
 
 def _in_one_band(takes: Takes) -> list[Envelope]:

@@ -18,8 +18,8 @@ _PHRASE_GAP = 2.5
 
 def odd_takes(takes: Sequence[Envelope], general: General, judge: PhraseJudge | None) -> list[bool]:
     """Say of each take whether it matches the others poorly, and far worse than they match."""
-    vectors = np.array([general.space.probe(take) for take in takes])
-    voices = general.normalise(vectors @ vectors[:_REFERENCES].T, np.ones(1))
+    vectors = np.array([general.space.probe([take]) for take in takes])
+    voices = (vectors @ vectors[:_REFERENCES].T - general.impostors.mean) / general.impostors.spread
     odd = _outliers(voices, _STRANGE_VOICE, _VOICE_GAP)
     if judge:
         models = [phrase_model(judge.states([take])) for take in takes[:_REFERENCES]]

@@ -21,7 +21,7 @@ _TAKES = 2  # of each
 # Phrase scores between different people. Those who share words have a median of -2 to 1, and
 # those who do not have -6 to -3.
 _SHARED = -2.4
-_LATITUDE = 2.0
+_OTHER_WORDS = -5.0
 
 
 class Peers:
@@ -66,4 +66,4 @@ def find_peers(
     peers = Peers(judge, arrays)
     pairs = np.array([peers.likeness(*own) for own in zip(states, sample, strict=True)])
     typical = np.median(pairs[~np.eye(len(pairs), dtype=bool)])
-    return arrays | {"least": np.array(typical - _LATITUDE)} if typical >= _SHARED else {}
+    return arrays | {"least": np.array((typical + _OTHER_WORDS) / 2)} if typical >= _SHARED else {}

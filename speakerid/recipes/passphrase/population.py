@@ -19,7 +19,7 @@ from speakerid.recipes.passphrase.scorer import Reading, Scores, cosines, number
 from speakerid.recipes.passphrase.settings import Settings
 from speakerid.recipes.passphrase.space import Condition, Space, Speaker, View, fit_space
 
-LEAST_SPEAKERS = 8
+LEAST_SPEAKERS = 12
 CONDITIONS = {
     "quiet": Condition(
         floor=2e-5,
@@ -65,17 +65,17 @@ class Population:
         """Return this scorer's part of a voiceprint, given the general scorer's part."""
         detail = {}
         for name, space in self.spaces.items():
-            detail |= quantise(name, unit(space.speaker(takes)))
+            detail |= quantise(name, unit(space.speaker(space.takes(takes))))
         for name, cohort in self._cohorts.items():
             vector = restore(name, {**general, **detail})
             detail[f"{name}_bias"] = np.array(_bias(vector, cohort, self._settings.hub_weight))
         return detail
 
-    def read(self, probe: Envelope) -> Reading:
-        """Prepare a probe."""
+    def read(self, probe: Sequence[Envelope]) -> Reading:
+        """Prepare a probe, given in pieces."""
         spaces = self.spaces | {self._general.name: self._general.space}
-        weights = {name: weight for name, weight in self._weights(probe).items() if weight}
-        vectors = {name: spaces[name].probe(probe) for name in weights}
+        weights = {name: weight for name, weight in self._weights(probe[0]).items() if weight}
+        vectors = {name: unit(spaces[name].probe(probe)) for name in weights}
         parts = {n: self._cohorts[n] @ vector - self._biases[n] for n, vector in vectors.items()}
         gains = {name: weights[name] / (_others(part).std() + 1e-6) for name, part in parts.items()}
         impostors = _others(sum(gains[name] * part for name, part in parts.items()))
@@ -108,9 +108,10 @@ def learn_population(
         arrays, supervectors = fit_space(view, speakers, settings.components, settings.rank)
         learnt |= nest(name, arrays)
         space = Space(view, arrays)
-        cohorts[name] = unit(np.array([space.speaker_from(own) for own in supervectors]))
+        cohorts[name] = unit(np.array([space.speaker(space.place(own)) for own in supervectors]))
     if settings.general_weight(len(speakers)):
-        cohorts[general.name] = unit(np.array([general.space.speaker(own) for own in speakers]))
+        space = general.space
+        cohorts[general.name] = unit(np.array([space.speaker(space.takes(t)) for t in speakers]))
     for name, cohort in cohorts.items():
         learnt |= quantise(f"cohort.{name}", cohort)
         learnt[f"bias.{name}"] = np.array([_bias(v, cohort, settings.hub_weight) for v in cohort])

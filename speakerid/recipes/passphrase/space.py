@@ -66,28 +66,26 @@ class Space:
         self._nuisance = restore("nuisance", arrays)
         self._suppression = arrays["suppression"]
 
-    def __len__(self) -> int:
-        return len(self._centre)
+    def probe(self, pieces: Sequence[Envelope]) -> Vectors:
+        """Return the mean of the pieces' unit vectors, so that a long probe scores no higher."""
+        bands, floor = self.view.bands, self.view.condition.floor
+        frames = (voice_frames(p.power[:, None, :bands], p.active, floor) for p in pieces)
+        return sum(self.place(self._encode(own)[0]) for own in frames) / np.float32(len(pieces))
 
-    def probe(self, envelope: Envelope) -> Vectors:
-        """Return a probe's unit vector."""
-        power = envelope.power[:, None, : self.view.bands]
-        frames = voice_frames(power, envelope.active, self.view.condition.floor)
-        return self._place(self._encode(frames)[0])
+    def takes(self, takes: Speaker) -> Vectors:
+        """Return the unit vectors of takes and their copies, as (takes, 1 + copies, size)."""
+        return self.place(np.array([self._encode(self.view.frames(take)) for take in takes]))
 
-    def speaker(self, takes: Speaker) -> Vectors:
-        """Return the mean of the takes' unit vectors. It is shorter where they differ."""
-        return self.speaker_from(np.array([self._encode(self.view.frames(t)) for t in takes]))
-
-    def speaker_from(self, supervectors: Vectors) -> Vectors:
-        """Do as `speaker`, from supervectors of shape (takes, 1 + copies, size)."""
-        placed = self._place(supervectors.reshape(-1, len(self))).reshape(supervectors.shape)
-        means, share = placed.mean(axis=0), self.view.condition.copy_share
+    def speaker(self, takes: Vectors) -> Vectors:
+        """Return the mean of what `takes` gave. It is shorter where they differ."""
+        means, share = takes.mean(axis=0), self.view.condition.copy_share
         return (1 - share) * means[0] + share * means.mean(axis=0)
 
-    def _place(self, supervectors: Vectors) -> Vectors:
-        centred = supervectors - self._centre
-        return unit(centred - (centred @ self._nuisance.T * self._suppression) @ self._nuisance)
+    def place(self, supervectors: Vectors) -> Vectors:
+        """Return the unit vectors of supervectors, which lie along the last axis."""
+        rows = supervectors.reshape(-1, len(self._centre)) - self._centre
+        rows -= (rows @ self._nuisance.T * self._suppression) @ self._nuisance
+        return unit(rows).reshape(supervectors.shape)
 
 
 @dataclass(frozen=True)
