@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -55,14 +55,18 @@ class Executor:
             yield result
 
 
-def open_executor(
-    jobs: int | None = None, scheduler: str | None = None
-) -> AbstractContextManager[Executor]:
+@contextmanager
+def open_executor(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
     """Use `jobs` local processes (default: one for each core), or the Dask scheduler named.
 
-    Workers keep BLAS on one thread, so results do not depend on how many there are. A script
-    that uses more than one job needs the usual `if __name__ == "__main__":` guard.
+    The caller and the workers keep BLAS on one thread, so results do not depend on where the work
+    is done. A script that uses more than one job needs an `if __name__ == "__main__":` guard.
     """
+    with threadpool_limits(1), _choose(jobs, scheduler) as executor:
+        yield executor
+
+
+def _choose(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Executor]:
     if scheduler is not None:
         if jobs is not None:
             raise SettingsError("give jobs or a scheduler, not both: a cluster has its own size")
@@ -70,13 +74,7 @@ def open_executor(
     if jobs is not None and jobs < 1:
         raise SettingsError(f"jobs must be at least 1, not {jobs}")
     jobs = jobs or cpu_count()
-    return _in_this_process() if jobs == 1 else _on_processes(jobs)
-
-
-@contextmanager
-def _in_this_process() -> Iterator[Executor]:
-    with threadpool_limits(1):
-        yield Executor()
+    return nullcontext(Executor()) if jobs == 1 else _on_processes(jobs)
 
 
 @contextmanager

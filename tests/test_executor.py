@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from speakerid import executor as executor_module
 from speakerid.errors import AudioError, MissingExtraError, SettingsError
@@ -74,6 +74,15 @@ def test_blas_has_one_thread(executor):
     assert list(executor.map(blas_threads, [0])) == [{1}]
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_callers_blas_has_one_thread_meanwhile(jobs):
+    with threadpool_limits(2):
+        before = blas_threads(0)
+        with open_executor(jobs):
+            assert blas_threads(0) == {1}
+        assert blas_threads(0) == before
+
+
 def test_a_cluster_redoes_the_work_of_a_killed_worker(scheduler, tmp_path):
     with open_executor(scheduler=scheduler) as executor:
         squares = list(executor.map(partial(die_once, tmp_path / "died"), range(30)))
@@ -103,5 +112,5 @@ def test_without_dask_the_extra_is_named(monkeypatch):
 
 @pytest.mark.parametrize("options", [{"jobs": 0}, {"jobs": 2, "scheduler": "unused"}])
 def test_impossible_options_are_refused(options):
-    with pytest.raises(SettingsError):
-        open_executor(**options)
+    with pytest.raises(SettingsError), open_executor(**options):
+        pass
