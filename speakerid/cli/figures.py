@@ -19,7 +19,6 @@ _COLUMNS = {
     "correctly_named": ("rightly", "named"),
     "strangers_named": ("strangers", "named"),
 }
-_BESIDE_UNSCORED = {"unscored_tests", "scored_identification_error", "scored_eer"}
 
 
 def print_figures(result: Result) -> None:
@@ -37,20 +36,19 @@ def print_figures(result: Result) -> None:
             *(label for label, _ in runs),
         ]
     ]
-    unscored = any(figures.unscored_tests for _, figures in runs)
+    measured = result.measured()
     for field, heading in _COLUMNS.items():
-        values = [getattr(figures, field) for _, figures in runs]
-        if any(values) and (unscored or field not in _BESIDE_UNSCORED):
-            columns.append([*heading, *map(_cell, values)])
+        if field in measured:
+            columns.append([*heading, *(_cell(getattr(figures, field)) for _, figures in runs)])
     widths = [max(map(cell_len, column)) for column in columns]
     for label, *cells in zip(*columns, strict=True):
         padding = " " * (widths[0] - cell_len(label))
         click.echo("  ".join([label + padding, *map(str.rjust, cells, widths[1:])]))
 
-    if unscored:
+    if "unscored_tests" in measured:
         click.echo(
-            "\nUnscored tests are a count: rows with no usable speech, or whose speaker has no take\n"
-            'to compare them with. They count as errors, except in the two "scored" columns.',
+            "\nUnscored tests are a count: rows with no usable speech, or whose speaker has no\n"
+            'take to compare them with. They count as errors, except in the two "scored" columns.',
             err=True,
         )
 

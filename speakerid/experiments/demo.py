@@ -1,5 +1,6 @@
 """The paper's protocol on synthetic voices: five takes in each of three weeks. Week 1 enrols."""
 
+import io
 import tempfile
 from dataclasses import dataclass
 from functools import partial
@@ -80,7 +81,9 @@ def _record(folder: Path, seed: int) -> list[Row]:
     for week in range(WEEKS):
         for take in range(TAKES):
             file = folder / f"{_name(seed)}-week{week + 1}-take{take + 1}.wav"
-            soundfile.write(file, *voice.say(take=take, week=week))
+            # Given a path, soundfile would wait for the disk after each of thousands of files.
+            soundfile.write(wav := io.BytesIO(), *voice.say(take=take, week=week), format="WAV")
+            file.write_bytes(wav.getvalue())
             rows.append(Row(file, _name(seed), session=f"week {week + 1}"))
     return rows
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from hmmcore import instruction_set
 from speakerid.bank.changes import Progress
 from speakerid.errors import ManifestError
 from speakerid.executor import Executor
@@ -82,6 +83,7 @@ def run_experiment(
         baseline_differences=differences[: len(overall)],
         differences=differences[len(overall) :],
         workers=executor.workers,
+        instruction_set=instruction_set(),
         seconds=time.perf_counter() - started,
     )
     (out / "result.json").write_bytes(msgspec.json.format(msgspec.json.encode(result)) + b"\n")

@@ -36,10 +36,10 @@ def write_report(path: Path, result: Result, answers: Mapping[Run, Trials]) -> N
     )
     charts = {}
     if result.speakers > 1:
-        charts["det"] = chart(partial(_draw_det, curves), label="DET curves", size=(5.6, 4.6))
+        charts["det"] = chart(partial(_draw_det, curves), label="DET curves", size=(5.4, 4.4))
         if sweep := result.spec.sweep:
             draw = partial(_draw_sweep, families, sweep.heading)
-            charts["sweep"] = chart(draw, label="Accuracy at each step", size=(7.5, 4.2))
+            charts["sweep"] = chart(draw, label="Accuracy at each step", size=(5.4, 4.4))
     context = {
         "result": result,
         "spec": result.spec,
@@ -50,7 +50,7 @@ def write_report(path: Path, result: Result, answers: Mapping[Run, Trials]) -> N
             for system in result.spec.systems
             if all(step.components for step in families[system.family])
         ],
-        "unscored": any(run.unscored_tests for x in result.systems for run in x.runs.values()),
+        "measured": result.measured(),
         "charts": charts,
         "verify_rate": VERIFY_RATE,
         "identify_rate": IDENTIFY_RATE,
@@ -70,7 +70,7 @@ def _draw_sweep(families: Mapping[str, Sequence[SystemResult]], axis: str, axes:
         axes.vlines(places, bottom, top, color=line.get_color(), alpha=0.35)
         axes.set_xticks(range(len(steps)), [str(step.step) for step in steps])
     axes.set(xlabel=axis, ylabel="Identification accuracy (%)")
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 
 
 def _draw_det(curves: Mapping[str, Trials], axes: Axes) -> None:
@@ -84,4 +84,4 @@ def _draw_det(curves: Mapping[str, Trials], axes: Axes) -> None:
         axis.set_ticks(ticks, [f"{tick:g}" for tick in _DET_TICKS])
     axes.set(xlim=limits, xlabel="Impostors accepted (%)")
     axes.set(ylim=limits, ylabel="True speakers rejected (%)")
-    axes.legend(loc="best")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

@@ -1,6 +1,6 @@
 """What an experiment found, as it is written to result.json."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from speakerid.experiments.figures import Confusion, Difference, Figures
@@ -48,4 +48,14 @@ class Result:
     differences: list[Difference]
     """The same at each step of a sweep, and each extra run against its clean one."""
     workers: int
+    instruction_set: str
+    """Of hmmcore's kernels, on the machine that ran the command."""
     seconds: float
+
+    def measured(self) -> set[str]:
+        """Name the figures worth showing: those that some run has, and that repeat no other."""
+        runs = [run for system in self.systems for run in system.runs.values()]
+        names = {x.name for x in fields(Figures) if any(getattr(run, x.name) for run in runs)}
+        if "unscored_tests" in names:
+            return names
+        return names - {"scored_identification_error", "scored_eer"}

@@ -4,11 +4,9 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 from typing import TypeVar
-
-from threadpoolctl import threadpool_limits
 
 from speakerid.bank.changes import Progress
 from speakerid.errors import AudioError
@@ -41,8 +39,9 @@ class Runner:
         """Refuse, before any long work, recordings that workers cannot read or that leak."""
         enrolment = self.protocol.enroll_rows
         paths = [row.path for row in (*enrolment, *self.protocol.probes)]
-        tasks = [partial(trials.fingerprints, paths[part]) for part in _parts(len(paths))]
-        found = list(chain.from_iterable(self.run("Checking recordings", tasks)))
+        parts = _parts(len(paths))
+        tasks = [partial(trials.fingerprints, paths[part]) for part in parts]
+        found = list(chain.from_iterable(self.run("Checking recordings", tasks, _sizes(parts))))
         if problems := [f"\n  {error}" for error in found if isinstance(error, AudioError)]:
             raise AudioError("some recordings cannot be read:" + "".join(problems))
         check_no_overlap(enrolment, self.protocol.probes, dict(zip(paths, found, strict=True)))
@@ -59,10 +58,9 @@ class Runner:
         }
         if len(tasks) == 1:
             # There is nothing to do beside it, and here it can tell how far it has come.
-            with threadpool_limits(1):
-                banks = {run: task(progress=self.progress) for run, task in tasks.items()}
+            banks = {run: task(progress=self.progress) for run, task in tasks.items()}
         else:
-            banks = dict(zip(tasks, self.run("Enrolling", list(tasks.values())), strict=True))
+            banks = dict(zip(tasks, self.run("Enrolling banks", list(tasks.values())), strict=True))
         if "degraded" in extras:
             banks |= {(system.label, "degraded"): banks[system.label, CLEAN] for system in systems}
         return banks
@@ -82,7 +80,7 @@ class Runner:
             for (_, run), bank in banks.items()
             for part in parts
         ]
-        answers = self.run("Scoring probes", tasks)
+        answers = self.run("Scoring probes", tasks, _sizes(parts) * len(banks))
         for run in banks:
             yield run, Trials.join(islice(answers, len(parts)))
 
@@ -100,14 +98,21 @@ class Runner:
                     figures[system.label, f"bank of {size}"] = measure_small_banks(own)
         return figures
 
-    def run(self, stage: str, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
-        """Yield the tasks' results in order, reporting progress."""
+    def run(
+        self, stage: str, tasks: Sequence[Callable[[], Result]], sizes: Sequence[int] = ()
+    ) -> Iterator[Result]:
+        """Yield the tasks' results in order. Progress counts their sizes, or else the tasks."""
+        reached = list(accumulate(sizes or [1] * len(tasks)))
         if tasks:
-            self.progress(stage, 0, len(tasks))
-        for done, result in enumerate(self.executor.map(operator.call, tasks), 1):
-            self.progress(stage, done, len(tasks))
+            self.progress(stage, 0, reached[-1])
+        for done, result in zip(reached, self.executor.map(operator.call, tasks), strict=True):
+            self.progress(stage, done, reached[-1])
             yield result
 
 
 def _parts(count: int) -> list[slice]:
-    return [slice(start, start + FILES_PER_TASK) for start in range(0, count, FILES_PER_TASK)]
+    return [slice(*ends) for ends in pairwise([*range(0, count, FILES_PER_TASK), count])]
+
+
+def _sizes(parts: Sequence[slice]) -> list[int]:
+    return [part.stop - part.start for part in parts]

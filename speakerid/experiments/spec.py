@@ -114,12 +114,15 @@ class Spec(_Section, frozen=True):
         self, recipe: str | None, settings: Mapping[str, Any], background: Path | None
     ) -> Self:
         """Change what is given in every system. Setting the swept value ends the sweep."""
+        changed = recipe or settings or background
         systems = tuple(
             replace(
                 system,
                 recipe=recipe or system.recipe,
                 settings={**system.settings, **settings},
                 background=str(background.absolute()) if background else system.background,
+                # They were published for other settings, or for another step.
+                published=Published() if changed else system.published,
             )
             for system in self.systems
         )

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import soundfile
@@ -61,6 +62,16 @@ def test_the_table_has_a_line_for_each_run(corpus, experiment):
     labels = [line.strip().split("  ")[0] for line in finished.stdout.splitlines()[2:]]
     assert labels == ["paper", "degraded", "bank of 1"]
     assert "report.html" in finished.stderr
+
+
+def test_unscored_tests_are_printed_beside_the_headline_figures(corpus, experiment, tmp_path):
+    takes = shutil.copytree(corpus / "takes", tmp_path / "takes")
+    assert "scored" not in experiment(takes, *QUICK, "--extras=none").stdout
+    soundfile.write(takes / "Bo" / "3.wav", [0.0] * 8000, 16000)
+    headings, _, line = experiment(takes, *QUICK, "--extras=none").stdout.splitlines()
+    assert headings.split()[1:5] == ["ident.", "unscored", "scored", "scored"]
+    _, error, _, unscored, scored_error, *_ = line.split()
+    assert (error, unscored, scored_error) == ("16.67", "1", "0.00")
 
 
 def test_the_papers_spec_runs_by_name(corpus, experiment):

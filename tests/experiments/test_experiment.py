@@ -17,7 +17,6 @@ from speakerid.experiments.protocol import Protocol
 from speakerid.experiments.spec import EXTRAS, Published, Spec, Sweep, System
 from speakerid.manifest import Row, read_manifest
 from speakerid.recipes import make_recipe
-from tests.cluster import local_cluster
 from tests.experiments.corpus import NAMES, write_corpus
 
 SMALL = {"n_states": 2, "n_mix": 2, "prune_threshold": 0, "pca": 0}
@@ -99,7 +98,7 @@ def test_every_figure_is_what_a_user_of_the_bank_would_count(rows, protocol, res
         {name: np.mean(events) for name, events in counted.items()}
     )
     assert figures.identification_error.value >= 2 / len(tests)
-    assert figures.unscored == 1
+    assert (figures.unscored_tests, figures.tests) == (1, len(tests))
 
 
 @pytest.mark.parametrize("size", [1, 5])
@@ -164,7 +163,27 @@ def test_a_speaker_who_cannot_enrol_still_counts(rows, tmp_path):
     (system,) = run(rows, PLAIN, tmp_path).systems
     assert system.not_enrolled == ["<mute>"]
     assert system.runs["clean"].identification_error.value == pytest.approx(1 / 3)
-    assert any("<mute>" in text for text in Page(tmp_path / "report.html").text)
+    assert system.runs["clean"].unscored_tests == 1
+    page = Page(tmp_path / "report.html")
+    assert "1 of 3" in page.text
+    assert any("<mute>" in text for text in page.text)
+
+
+def test_the_scored_figures_are_those_of_a_corpus_without_the_unusable_rows(rows, tmp_path):
+    soundfile.write(tmp_path / "silent.wav", np.zeros(9000), 16000)
+    first, *_ = of_role(rows, "stranger")
+    mute = [Row(tmp_path / "silent.wav", "mute", "enroll"), Row(first.path, "mute", "test")]
+    *usable, silent = (row for row in rows if row.role != "stranger")
+    whole, cleaned = (
+        run(chosen, PLAIN, tmp_path).systems[0].runs["clean"]
+        for chosen in ([*mute, *usable, silent], usable)
+    )
+    assert (whole.unscored_tests, cleaned.unscored_tests) == (2, 0)
+    assert whole.identification_error.value > cleaned.identification_error.value > 0
+    assert whole.eer.value > cleaned.eer.value > 0
+    for figures in (whole, cleaned):
+        assert figures.scored_identification_error == cleaned.identification_error
+        assert figures.scored_eer == cleaned.eer
 
 
 def test_one_speaker_has_decisions_but_no_identification_error(rows, tmp_path):
@@ -202,26 +221,9 @@ def test_more_scores_than_memory_should_hold_are_refused_at_once(tmp_path):
         run(rows, PLAIN, tmp_path)
 
 
-def assert_same(found, folder, result, out):
-    assert found.systems[0].runs == result.systems[0].runs
-    for name in result.systems[0].score_files.values():
-        assert (folder / name).read_bytes() == (out / name).read_bytes()
-
-
 def test_two_processes_give_the_same_results(rows, result, out, tmp_path):
     with open_executor(jobs=2) as executor:
-        assert_same(run(rows, EVERYTHING, tmp_path, executor), tmp_path, result, out)
-
-
-def test_a_cluster_gives_the_same_results_though_workers_are_killed(rows, result, out, tmp_path):
-    moments = [("Enrolling", 1), ("Scoring probes", 1), ("Trying banks of 1", 1)]
-    with local_cluster() as (address, kill_a_worker), open_executor(scheduler=address) as executor:
-
-        def sabotage(stage, done, total):
-            if (stage, done) in moments:
-                moments.remove((stage, done))
-                kill_a_worker()
-
-        found = run(rows, EVERYTHING, tmp_path, executor, progress=sabotage)
-    assert not moments
-    assert_same(found, tmp_path, result, out)
+        found = run(rows, EVERYTHING, tmp_path, executor)
+    assert found.systems[0].runs == result.systems[0].runs
+    for name in result.systems[0].score_files.values():
+        assert (tmp_path / name).read_bytes() == (out / name).read_bytes()

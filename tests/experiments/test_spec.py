@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from speakerid.errors import ManifestError
-from speakerid.experiments.spec import load_spec
+from speakerid.experiments.spec import Published, load_spec
+from speakerid.recipes import make_recipe
 
 TEXT = """title = "시험"
 [sweep]
@@ -71,3 +74,17 @@ def test_a_faulty_spec_is_refused_with_its_cause(tmp_path, content, cause):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(ManifestError, match=r"default, .*paper"):
         load_spec("papre")
+
+
+def test_published_values_do_not_outlive_the_settings_that_they_describe():
+    paper = load_spec("paper")
+    assert paper.with_recipe(None, {}, None) == paper
+    assert paper.systems[-1].published != Published()
+    assert paper.with_recipe(None, {"n_states": 6}, None).systems[-1].published == Published()
+
+
+def test_the_manuals_example_is_a_valid_spec(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text("utf-8")
+    (tmp_path / "spec.toml").write_text(manual.split("```toml")[1].split("```")[0], "utf-8")
+    recipes = [make_recipe(x.recipe, x.settings) for x in load_spec(tmp_path / "spec.toml").grid()]
+    assert [(x.cms, x.n_states) for x in recipes] == [(True, 2), (True, 4), (False, 2), (False, 4)]
