@@ -9,7 +9,7 @@ import soundfile
 from playwright.sync_api import expect, sync_playwright
 
 from speakerid import SpeakerBank
-from speakerid.synthetic import Voice
+from speakerid.synthetic import OTHER_PHRASE, Voice
 from tests.audio.encoding import with_libsndfile
 from tests.service.serving import serving, wav
 
@@ -64,7 +64,7 @@ def open_page(bank_path, microphone):
 
 @pytest.fixture
 def session(tmp_path):
-    with SpeakerBank(tmp_path / "bank.db", recipe="paper") as bank:
+    with SpeakerBank(tmp_path / "bank.db") as bank:
         bank.enroll_many({f"Voice {v}": [wav(v, take) for take in range(3)] for v in (1, 2)})
     with open_page(tmp_path / "bank.db", tmp_path / "microphone.wav") as session:
         yield session
@@ -129,8 +129,9 @@ def test_files_refusals_and_removal_at_phone_width(session):
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_label(f"Remove {name}").click()
     expect(page.locator("#speakers bdi")).to_have_text(["Voice 1", "Voice 2"])
-    session.drop("#identify", "a.wav", wav(3))
-    expect(page.locator("#verdict")).to_contain_text("Not recognised")
+    session.drop("#identify", "a.wav", with_libsndfile(*Voice.from_seed(1).say(OTHER_PHRASE)))
+    expect(page.locator("#verdict strong")).to_have_text("Not recognised")
+    expect(page.locator("#verdict span")).to_contain_text("Wrong phrase")
     expect(page.locator("#candidates tbody tr")).to_have_count(2)
     session.drop("#identify", "notes.txt", b"notes")
     expect(page.locator("#identify .status")).to_contain_text("notes.txt: it is not audio")

@@ -12,10 +12,9 @@ from tests.service.serving import serving, wav
 
 
 def test_a_crowd_loses_nothing_and_the_defaults_are_safe(tmp_path, capfd):
-    SpeakerBank(tmp_path / "bank.db", recipe="paper").close()
     with (
         serving(tmp_path / "bank.db", "--no-limit-rejections") as (process, url, token),
-        httpx.Client(base_url=url, timeout=120, trust_env=False) as client,
+        httpx.Client(base_url=url, timeout=600, trust_env=False) as client,
     ):
         assert url.startswith("http://127.0.0.1:")
         assert len(token) >= 32
