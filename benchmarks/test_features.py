@@ -40,6 +40,7 @@ def test_mfcc(race, seconds):
     noise = np.random.default_rng(0).normal(0, 0.05, 16000 * seconds)
     samples = scipy.signal.lfilter([1], [1, -0.8], noise).astype(np.float32)
     padded = np.pad(samples, 56)  # librosa centres the 400-sample window in a 512-sample frame.
+    with_librosa(padded)  # Its first call imports and compiles for seconds.
     peers = {
         "librosa": lambda: with_librosa(padded),
         "python_speech_features": lambda: with_python_speech_features(samples),

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 import soundfile
 
+from speakerid import SpeakerBank
 from speakerid.audio import load_audio
 from speakerid.errors import AudioError
 from speakerid.manifest import read_manifest
-from tests.audio.encoding import Pipe, hours_of_silence, with_ffmpeg
+from speakerid.synthetic import Voice
+from tests.audio.encoding import Pipe, hours_of_silence, with_ffmpeg, with_libsndfile
 
 
 def peak_megabytes(function):
@@ -28,6 +30,7 @@ def test_wav(race, tmp_path, seconds, rate, channels):
     path = tmp_path / "take.wav"
     voice = np.random.default_rng(0).integers(-3000, 3000, (seconds * rate, 1), np.int16)
     soundfile.write(path, voice.repeat(channels, axis=1), rate)
+    librosa.load(path, sr=16000, duration=1)  # Its first call imports and compiles for seconds.
     results = race(
         f"Load {seconds} s of {rate // 1000} kHz WAV with {channels} channel(s)",
         lambda: load_audio(path).samples,
@@ -45,6 +48,17 @@ def test_compressed(race, seconds, container, codec):
     outcome = race(f"Load {seconds} s of {codec}", lambda: load_audio(content), {})
     race.note("    peak memory", peak_megabytes(lambda: load_audio(content)))
     assert len(outcome.results["ours"].samples) == pytest.approx(len(noise), abs=800)
+
+
+@pytest.mark.parametrize("seconds", [3, 30, 600])
+def test_identify(race, seconds):
+    bank = SpeakerBank()
+    bank.enroll_many({str(seed): [Voice.from_seed(seed).say()] for seed in range(3)})
+    samples, rate = Voice.from_seed(0).say(take=1)
+    content = with_libsndfile(np.resize(samples, seconds * rate), rate)
+    outcome = race(f"Identify from {seconds} s of speech", lambda: bank.identify(content), {})
+    race.note("    peak memory", peak_megabytes(lambda: bank.identify(content)))
+    assert outcome.results["ours"].candidates[0].name == "0"
 
 
 def test_refusal(race):
