@@ -11,7 +11,8 @@ from speakerid.synthetic import Voice
 from tests.audio.encoding import RATE, SPEECH, with_libsndfile
 from tests.everyday.forms import FORMS, at, click, hum, room
 
-STRANGER = Voice.from_seed(7).say()[0]
+# Nowhere near the threshold, where any change of form could tip a decision.
+STRANGER = Voice.from_seed(11).say()[0]
 
 
 @pytest.mark.parametrize("form", FORMS)
