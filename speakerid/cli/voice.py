@@ -120,8 +120,8 @@ def train(
 @voice.command()
 @click.argument("model", type=_PATH)
 @_files
-@click.option("--age", type=float, help="In years, for a model trained with age.")
-@click.option("--sex", help="f or m, for a model trained with sex.")
+@click.option("--age", type=float, help="In years, for a model trained with age. For every FILE.")
+@click.option("--sex", help="f or m, for a model trained with sex. For every FILE.")
 @click.option(
     "--alpha",
     type=click.FloatRange(0.5, 1),
@@ -191,7 +191,7 @@ def classify(
     metavar="LABEL",
     multiple=True,
     help="A label that counts as disease. May be repeated.  "
-    "[default: all but one such as normal or other; failing that, the last in sorted order]",
+    "[default: all but one such as normal or non-cancer; failing that, the last in sorted order]",
 )
 @click.option("--gmm-tables", is_flag=True, help="Add the GMM paper's three tables of EERs.")
 @_seed
@@ -281,7 +281,7 @@ def _describe_verdict(verdict: "Verdict") -> str:
 
 def _describe_measures(found: "Measures") -> str:
     def shown(value: float, unit: str, digits: int = 2) -> str:
-        return "–" if math.isnan(value) else f"{value:.{digits}f}{unit}"
+        return "–" if math.isnan(value) else f"{value:z.{digits}f}{unit}"
 
     return (
         f"{found.seconds:.2f} s, {found.voiced_percent:.0f}% voiced"

@@ -1,5 +1,6 @@
 """A label sheet made ready for evaluation: numbered classes and people, and the splits."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -21,6 +22,7 @@ SPLITS = {
 FEWEST_PEOPLE = 5
 
 _WELL = {"control", "gesund", "healthy", "negative", "normal", "other", "정상"}
+_NEGATED = re.compile(r"(no|not|non)([-_ ]|$)|noncancer", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Study:
                 )
         else:
             disease = np.array([name.casefold() not in _WELL for name in names])
+            if disease.all():
+                disease = np.array([not _NEGATED.match(name) for name in names])
             if disease.all() or not disease.any():
                 disease = classes == classes[-1]
         ages = np.array(sheet.ages or [np.nan] * len(targets))

@@ -71,7 +71,9 @@ class LearnerSystem:
 
     def train(self, training: Training) -> tuple[Learner, Calibration]:
         trials = {s: held_out_scores(partial(self._fit, s), training) for s in self.settings}
-        balance = training.weights / training.shares[training.targets]
+        balance = (
+            training.weights / np.bincount(training.targets, training.weights)[training.targets]
+        )
         best = max(trials, key=lambda s: balance @ (trials[s].argmax(axis=1) == training.targets))
         calibration = Calibration.fit([trials[best]], training.targets, training.weights)
         return self._fit(best, training), calibration

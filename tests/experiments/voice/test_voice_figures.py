@@ -91,6 +91,9 @@ def test_nobody_is_on_both_sides_even_under_two_labels(kind, share):
         (["normal", "pathological"], {}, [False, True]),
         (["Dysphonia", "Healthy", "Polyp"], {}, [True, False, True]),
         (["0", "1"], {}, [False, True]),
+        (["cancer", "non-cancer"], {}, [True, False]),
+        (["no", "nodule", "polyp"], {}, [False, True, True]),
+        (["non-organic", "normal"], {}, [True, False]),
         (["0", "1"], {"positive": ["0"]}, [True, False]),
     ],
 )
