@@ -26,7 +26,7 @@ class PCA:
         centred = frames - mean
         variances, axes = np.linalg.eigh(centred.T @ centred / len(frames))
         variances, axes = variances[::-1].clip(min=0), axes[:, ::-1]
-        # LAPACK builds disagree on signs, so each axis is turned to have its largest entry positive.
+        # LAPACK builds disagree on signs, so each axis gets a positive largest entry.
         axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
         return cls(
             mean.astype(np.float32), axes.astype(np.float32, "C"), variances.astype(np.float32)
