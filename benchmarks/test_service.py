@@ -17,6 +17,8 @@ from tests.service.serving import serving, wav
 CLIENTS = 32
 SPEAKERS = 200
 PROBES = 64
+# All the clients have one address, so one rejected probe that each sends would make them wait.
+UNLIMITED = "--no-limit-rejections"
 
 
 @pytest.fixture
@@ -64,7 +66,7 @@ def test_rate_of_identifications(race, bank_path):
     probes = [wav(voice) for voice in range(16)]
     with ExitStack() as stack:
         with on_core(0):
-            _, url, token = stack.enter_context(serving(bank_path))
+            _, url, token = stack.enter_context(serving(bank_path, UNLIMITED))
         stack.enter_context(on_core(-1))
         bank = stack.enter_context(SpeakerBank(bank_path))
         requests = [encoded("/identify", token, {"file": probe}) for probe in probes]
@@ -86,7 +88,7 @@ def test_rate_of_identifications(race, bank_path):
 
 def test_a_minute_of_mixed_load(race, bank_path):
     newcomers = itertools.count(SPEAKERS)
-    with serving(bank_path) as (_, url, token):
+    with serving(bank_path, UNLIMITED) as (_, url, token):
         probes = [encoded("/identify", token, {"file": wav(voice)}) for voice in range(PROBES)]
         deadline = time.monotonic() + 60
 
