@@ -7,8 +7,11 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
+from speakerid.bank import SpeakerBank
 from speakerid.bank.changes import Progress
 from speakerid.executor import Executor
 from speakerid.experiments.experiment import run_experiment
@@ -62,10 +65,10 @@ def run_demo(out: Path, *, speakers: int, executor: Executor, progress: Progress
             keep_bank=bank,
         )
 
-    known, unknown = Voice.from_seed(0), Voice.from_seed(speakers)
-    name = _name(0)
+    example = _example(bank, speakers)
+    name, known, unknown = _name(example), Voice.from_seed(example), Voice.from_seed(speakers)
     takes = {
-        out / f"{name}.wav": known.say(week=1, take=TAKES),
+        out / f"{name}.wav": _new_take(example),
         out / f"{name}-other-words.wav": known.say(OTHER_PHRASE, week=1),
         **{out / f"newcomer-{take}.wav": unknown.say(take=take) for take in range(1, 5)},
     }
@@ -73,6 +76,17 @@ def run_demo(out: Path, *, speakers: int, executor: Executor, progress: Progress
         soundfile.write(path, samples, rate)
     probe, wrong_phrase, *newcomer = takes
     return Demo(result, bank, name, probe, wrong_phrase, newcomer)
+
+
+def _example(path: Path, speakers: int) -> int:
+    """Return the first voice whose new take is named. The figures say how many are not."""
+    with SpeakerBank(path, create=False) as bank:
+        named = (n for n in range(speakers) if bank.identify(_new_take(n)).speaker == _name(n))
+        return next(named, 0)
+
+
+def _new_take(seed: int) -> tuple[NDArray[np.float32], int]:
+    return Voice.from_seed(seed).say(week=1, take=TAKES)
 
 
 def _record(folder: Path, seed: int) -> list[Row]:

@@ -9,12 +9,12 @@ from speakerid.cli import main
 
 def test_the_demos_advice_works_and_a_second_demo_keeps_the_first_bank(tmp_path):
     out, runner = tmp_path / "my demo", CliRunner()
-    demo = runner.invoke(main, ["demo", "--speakers", "8", "--out", str(out)])
+    demo = runner.invoke(main, ["demo", "--speakers", "24", "--out", str(out)])
     assert demo.exit_code == 0
     assert "synthetic" in demo.stdout
     assert "synthetic" in (out / "report.html").read_text("utf-8")
     result = json.loads((out / "result.json").read_bytes())
-    assert result["recordings"] == {"enroll": 8 * 5, "test": 8 * 10}
+    assert result["recordings"] == {"enroll": 24 * 5, "test": 24 * 10}
 
     advice = [shlex.split(line) for line in demo.stdout.splitlines() if "voices.db" in line]
     known, wrong_words, stranger, enrol, newcomer = (
