@@ -29,7 +29,7 @@ class ModelFile:
     version: int
 
     def check_destination(self, path: Path) -> None:
-        """Refuse, before any training, a missing folder or a file that is not a model to replace."""
+        """Refuse, before any training, a missing folder or a file of another kind."""
         if not path.absolute().parent.is_dir():
             raise ModelError(f"{path}: there is no such folder")
         if path.exists() and path.stat().st_size:

@@ -5,7 +5,7 @@ These work on band powers, so a bank can make them again from what it keeps, wit
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -61,7 +61,7 @@ def through_one_microphone(takes: Sequence[Envelope]) -> list[Envelope]:
     ripples = _RIPPLES[:_MICROPHONE_RIPPLES, : shapes.shape[1]]
     broad = (shapes - shapes.mean(axis=0)) @ np.linalg.pinv(ripples) @ ripples
     return [
-        Envelope(take.power * gain, take.active, take.snr)
+        replace(take, power=take.power * gain)
         for take, gain in zip(takes, np.exp(-broad).astype(np.float32), strict=True)
     ]
 

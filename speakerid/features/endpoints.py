@@ -21,11 +21,14 @@ _FRAME = 320
 _EDGES = np.array([150, 350, 600, 900, 1300, 1800, 2500, 3500, 4400, 5600, 7200])
 _EDGE_BINS = _EDGES * fft_size(_FRAME) // RATE
 _SILENCE = 1e-12
+_HANN = np.hanning(512).astype(np.float32)  # A Hamming window's leakage would hide the cliff.
+_CLIFF = 33  # dB
 
 _SHORTEST_SPEECH = 12  # frames
 _SHORTEST_SYLLABLE = 5  # frames; anything briefer is a click
 _LONGEST_CLOSURE = 20  # frames between a vowel and a consonant of the same word
 _MARGIN = 3  # frames
+_NOISE_REACH = 40  # frames
 
 _LEAST_RISE = 5.0  # dB above the noise that speech reaches at its loudest
 _ACTIVE_RISE = 2.2  # dB
@@ -72,10 +75,10 @@ def find_speech(audio: Audio) -> Speech:
         return Speech(audio, np.zeros(0, bool), 0.0, bandwidth, TOO_SHORT)
 
     bands = _band_powers(audio.samples)
-    if _is_upsampled_telephone(bands):
+    if _is_upsampled_telephone(audio.samples):
         bandwidth = min(bandwidth, 4000.0)
     bands = bands[:, _EDGES[:-1] < max(bandwidth - 500, 1000)]
-    noise = _noise_floor(bands)
+    noise = _noise_floor(bands, _sounding(audio.samples))
     rise = _smooth(_decibels(np.maximum(bands / noise, 1)).mean(axis=1))
     level = _decibels(np.maximum(bands - noise, 0).sum(axis=1))
     if _sustained_peak(rise) < _LEAST_RISE:
@@ -98,18 +101,34 @@ def _band_powers(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.add.reduceat(power, _EDGE_BINS, axis=1)[:, :-1] + np.float32(_SILENCE)
 
 
-def _is_upsampled_telephone(bands: NDArray[np.float32]) -> bool:
+def _is_upsampled_telephone(samples: NDArray[np.float32]) -> bool:
     """Say whether the spectrum falls off a cliff at 4 kHz, whatever rate the file states."""
-    below, _, *above = bands[:, -4:].mean(axis=0)
-    return bool(_decibels(below / sum(above)) > 38)
+    frames = samples[: len(samples) // len(_HANN) * len(_HANN)].reshape(-1, len(_HANN))
+    power = (np.abs(np.fft.rfft(frames * _HANN)) ** 2).sum(axis=0)
+    edges = _EDGES[-5:] * len(_HANN) // RATE
+    below, _, *above, _ = np.add.reduceat(power, edges)
+    return bool(below > 10 ** (_CLIFF / 10) * sum(above))
 
 
-def _noise_floor(bands: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return each band's mean power in the quietest frames, leaving out digital silence."""
-    loudness = np.log(bands).mean(axis=1)
-    sounding = np.flatnonzero(bands.sum(axis=1) > 100 * _SILENCE)
+def _sounding(samples: NDArray[np.float32]) -> NDArray[np.intp]:
+    """Return the frames that hold no digital silence, which is any constant once DC is removed."""
+    swing = np.ptp(samples[: len(samples) // HOP * HOP].reshape(-1, HOP), axis=1)
+    moving = swing > 1e-5 * swing.max()
+    return np.flatnonzero(moving[:-1] & moving[1:])
+
+
+def _noise_floor(bands: NDArray[np.float32], sounding: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Return each band's mean power in the quietest of the sounding frames near the loud ones.
+
+    What comes long before or after the words, such as another room's hiss, says little of them.
+    """
+    level = _decibels(bands.sum(axis=1))
+    loud = level > _sustained_peak(level) - _SYLLABLE_RANGE
+    reach = np.convolve(loud, np.ones(2 * _NOISE_REACH + 1))[_NOISE_REACH:-_NOISE_REACH]
+    sounding = sounding[reach[sounding] > 0]
     if not len(sounding):
         return bands[0]
+    loudness = np.log(bands).mean(axis=1)
     ranked = sounding[np.argsort(loudness[sounding])]
     # The very quietest frames may straddle a cut or a fade.
     quiet = ranked[len(ranked) // 25 : len(ranked) // 5 + 1]

@@ -5,7 +5,7 @@ looks alike whether it is calm or raised.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from speakerid.errors import AudioError
 from speakerid.features.endpoints import HOP, Speech
 from speakerid.features.filterbanks import band_edges, filter_bank
+from speakerid.features.register import typical_pitch
 from speakerid.features.spectra import Frames, fft_size, power_spectra
 
 WIDE = 64
@@ -47,11 +48,14 @@ class Envelope:
     """Whether each frame is part of a word."""
     snr: float
     """The speech's level above the noise, in dB."""
+    pitch: float
+    """The recording's typical pitch, in Hz."""
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         """Read what `envelope_arrays` made."""
-        return cls(_POWERS.take(arrays["levels"]), arrays["active"], float(arrays["snr"]))
+        power = _POWERS.take(arrays["levels"])
+        return cls(power, arrays["active"], float(arrays["snr"]), float(arrays["pitch"]))
 
     @property
     def bands(self) -> int:
@@ -59,7 +63,7 @@ class Envelope:
 
     def within(self, bands: int) -> "Envelope":
         """Return the lowest bands."""
-        return Envelope(self.power[:, :bands], self.active, self.snr)
+        return replace(self, power=self.power[:, :bands])
 
     def pieces(self, frames: int) -> list["Envelope"]:
         """Cut into equal pieces, each with at most `frames` active frames."""
@@ -68,7 +72,7 @@ class Envelope:
             return [self]
         parts = np.array_split(spoken, -(-len(spoken) // frames))
         spans = (slice(part[0], part[-1] + 1) for part in parts)
-        return [Envelope(self.power[span], self.active[span], self.snr) for span in spans]
+        return [replace(self, power=self.power[span], active=self.active[span]) for span in spans]
 
 
 def envelope_arrays(speech: Speech) -> dict[str, NDArray[Any]]:
@@ -91,7 +95,12 @@ def envelope_arrays(speech: Speech) -> dict[str, NDArray[Any]]:
     kept = np.convolve(active, np.ones(2 * _CONTEXT + 1))[_CONTEXT:-_CONTEXT] > 0
     decibels = 10 * np.log10(power[kept] / power[active].mean() + _POWERS[0])
     levels = np.rint((decibels - _FLOOR_DB) / _STEP_DB).clip(0, 255).astype(np.uint8)
-    return {"levels": levels, "active": active[kept], "snr": np.array(speech.snr, np.float32)}
+    return {
+        "levels": levels,
+        "active": active[kept],
+        "snr": np.array(speech.snr, np.float32),
+        "pitch": np.array(typical_pitch(samples), np.float32),
+    }
 
 
 def _band_power(samples: NDArray[np.float32], filters: Frames) -> Frames:

@@ -29,6 +29,9 @@ ANY_PROBE = Condition(
 )
 COPIES = 4
 
+_CLARITY_POWER = 0.6
+_MOST_REPEATABLE = 0.85
+
 
 class Impostors(NamedTuple):
     """Cosines of background speakers with each other's single takes."""
@@ -62,12 +65,13 @@ class General:
         vector, usual = self.space.speaker(placed), self.impostors
         length = float(np.linalg.norm(vector))
         own = repeatability(placed[:, 0]) if len(takes) > 1 else usual.high_repeatability
+        own = float(np.clip(own, 0.01, _MOST_REPEATABLE))
         # Where takes are steady, more of every cosine is signal, an impostor's included.
-        steadiness = own / usual.repeatability
+        clarity = own / (1 - own) * (1 - usual.repeatability) / usual.repeatability
         # Averaging takes shortens a vector but keeps what the words and the microphone put in it,
         # so an impostor's cosine grows by as much.
-        mean = max(usual.mean * max(steadiness, 1) ** 1.5, self._crowding) / length
-        spread = usual.spread * max(steadiness * usual.length / length, 1) ** 0.5
+        mean = max(usual.mean * max(clarity, 1) ** _CLARITY_POWER, self._crowding) / length
+        spread = usual.spread * max(own / usual.repeatability * usual.length / length, 1) ** 0.5
         scale = {f"{self.name}_mean": np.array(mean), f"{self.name}_spread": np.array(spread)}
         return quantise(self.name, unit(vector)) | scale
 

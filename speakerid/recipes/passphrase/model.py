@@ -82,10 +82,7 @@ class Model:
                 states = self.judge(heard).states(envelopes, _PHRASE_COPIES)
                 detail[f"{BAND_NAMES[heard]}_phrase"] = states
         standing = Standing.WIDE if bands == WIDE else Standing.NARROW
-        if bands == self.population_bands and (
-            not self.settings.checks_phrase
-            or self._peers.include(detail[f"{BAND_NAMES[bands]}_phrase"], envelopes)
-        ):
+        if self._stands_among_peers(envelopes, detail):
             standing = Standing.PEER
             detail |= self.population.detail(pieces, detail)
         return Voiceprint(self.layout.key(standing, detail), detail)
@@ -98,6 +95,14 @@ class Model:
 
     def gallery(self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays]) -> Gallery:
         return Gallery(self, keys, detail)
+
+    def _stands_among_peers(self, takes: Sequence[Envelope], detail: Arrays) -> bool:
+        bands = takes[0].bands
+        if bands != self.population_bands or not self.population.has_voices_like(takes):
+            return False
+        if not self.settings.checks_phrase:
+            return True
+        return self._peers.include(detail[f"{BAND_NAMES[bands]}_phrase"], takes)
 
     def _learn_peers(self, speakers: Sequence[Sequence[Envelope]]) -> dict[str, NDArray[Any]]:
         """Return a population's arrays, or none if too few say the same thing."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmcore import GMMHMM
+from hmmcore import ModelSet
 from speakerid.features.envelope import Envelope
 from speakerid.features.spectra import Frames
 from speakerid.recipes.base import Arrays
@@ -40,13 +40,13 @@ class Peers:
         models, theirs = self._sample
         own = [self._judge.frames(take) for take in takes[:_TAKES]]
         as_probe = self._judge.scores(models, own).max(axis=0)
-        return (as_probe + self._judge.scores([phrase_model(states)], theirs)[:, 0]) / 2
+        return (as_probe + self._judge.scores(ModelSet([phrase_model(states)]), theirs)[:, 0]) / 2
 
     @cached_property
-    def _sample(self) -> tuple[list[GMMHMM], list[Frames]]:
+    def _sample(self) -> tuple[ModelSet, list[Frames]]:
         states = np.split(self._arrays["states"], self._arrays["state_ends"][:-1])
         frames = np.split(self._arrays["frames"], self._arrays["frame_ends"][:-1])
-        return [phrase_model(own) for own in states], frames
+        return ModelSet(map(phrase_model, states)), frames
 
 
 def find_peers(

@@ -69,11 +69,11 @@ class PhraseJudge:
             ]
         return _state_means(alignments, [self._blurred(take, copies) for take in takes])
 
-    def scores(self, models: Sequence[GMMHMM], probes: Sequence[Frames]) -> NDArray[np.float64]:
+    def scores(self, models: ModelSet, probes: Sequence[Frames]) -> NDArray[np.float64]:
         """Return log-likelihood ratios for each frame, as (probes, models)."""
         frames, lengths = np.concatenate(probes), np.array([len(probe) for probe in probes])
         any_speech = np.add.reduceat(self._speech.score_samples(frames), lengths.cumsum() - lengths)
-        ratios = ModelSet(models).score(frames, lengths) - any_speech[:, None]
+        ratios = models.score(frames, lengths) - any_speech[:, None]
         return np.maximum(ratios / lengths[:, None], WORST_SCORE)
 
     def _blurred(self, take: Envelope, copies: int) -> Frames:

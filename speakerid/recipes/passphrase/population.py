@@ -42,6 +42,9 @@ CONDITIONS = {
 _NOISIER_DB = (4.0, 16.0)  # below the population's SNR, over which the noisy space takes over
 _CLEAN_DB = 45.0  # a higher SNR makes no difference
 _OWN_COSINE = 0.7  # nobody else comes this near a speaker
+_REGISTER_HZ = (110.0, 210.0)
+_NEAR_SEMITONES = 3.0
+_LEAST_ALIKE = 0.15
 _NEIGHBOURS = 15  # one speaker in so many is a near one
 
 
@@ -51,6 +54,7 @@ class Population:
     def __init__(self, settings: Settings, general: General, learnt: Arrays, tail: float) -> None:
         self._settings = settings
         self._general = general
+        self._registers = learnt["registers"]
         self._snr = float(learnt["snr"])
         self.spaces = _spaces(settings, general.space.view.bands, learnt)
         names = [name for name in (*CONDITIONS, general.name) if f"cohort.{name}" in learnt]
@@ -60,6 +64,14 @@ class Population:
         self._general_weight = settings.general_weight(size)
         # Impostors' scores have heavy tails, more so when their spread is judged from few.
         self._freedom = 1 / (1 / tail + 1 / (size - 2))
+
+    def has_voices_like(self, takes: Speaker) -> bool:
+        """Say whether enough of the population is pitched near this speaker.
+
+        Among men alone, any woman would stand out as the one woman who is enrolled.
+        """
+        alike = np.abs(self._registers - _register(takes)) <= _NEAR_SEMITONES
+        return bool(alike.sum() >= max(3, len(alike) * _LEAST_ALIKE))
 
     def detail(self, takes: Speaker, general: Arrays) -> dict[str, NDArray[Any]]:
         """Return this scorer's part of a voiceprint, given the general scorer's part."""
@@ -102,6 +114,7 @@ def learn_population(
     """Return a `Population`'s arrays."""
     snr = min(np.median([take.snr for takes in speakers for take in takes]), _CLEAN_DB)
     learnt = {"snr": np.array(snr, np.float32)}
+    learnt["registers"] = np.sort([_register(takes) for takes in speakers])
     cohorts = {}
     for name in CONDITIONS if settings.noisy_space else ["quiet"]:
         view = View(CONDITIONS[name], general.space.view.bands, settings.copies)
@@ -129,6 +142,11 @@ def _spaces(settings: Settings, bands: int, learnt: Arrays) -> dict[str, Space]:
         for name, condition in CONDITIONS.items()
         if (arrays := section(name, learnt))
     }
+
+
+def _register(takes: Speaker) -> float:
+    """Return a speaker's pitch in semitones, with all very low or very high voices alike."""
+    return float(12 * np.log2(np.median([take.pitch for take in takes]).clip(*_REGISTER_HZ)))
 
 
 def _bias(vector: Vectors, cohort: Vectors, hub_weight: float) -> float:

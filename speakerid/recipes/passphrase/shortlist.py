@@ -13,7 +13,7 @@ from speakerid.recipes.passphrase.arrays import Vectors
 
 Keys = NDArray[np.uint64]
 
-_BLOCK = 512  # speakers whose differences stay in the cache
+_BLOCK = 2**16  # words whose differences stay in the cache
 
 
 class KeyLayout:
@@ -35,20 +35,20 @@ class KeyLayout:
                 key[span] = _signs(detail[space])
         return key
 
-    def nearest(
-        self, keys: Keys, rows: NDArray[np.intp], space: str, vector: Vectors, count: int
-    ) -> NDArray[np.intp]:
-        """Return the `count` of these rows whose signs in a space are most like the vector's."""
-        if len(rows) <= count:
-            return rows
-        signs, span = _signs(vector), self._spans[space]
-        distances = np.concatenate(
-            [
-                np.bitwise_count(keys[rows[at : at + _BLOCK], span] ^ signs).sum(1, np.uint16)
-                for at in range(0, len(rows), _BLOCK)
-            ]
-        )
-        return rows[np.argpartition(distances, count)[:count]]
+    def columns(self, keys: Keys, rows: NDArray[np.intp], space: str) -> Keys:
+        """Return these rows' signs in a space as (words, rows), which is quickest to search."""
+        return np.ascontiguousarray(keys[rows, self._spans[space]].T)
+
+
+def nearest(columns: Keys, vector: Vectors, count: int) -> NDArray[np.intp]:
+    """Return the places of the `count` columns whose signs are most like the vector's."""
+    signs = _signs(vector)[:, None]
+    step = max(_BLOCK // columns.shape[1], 1)
+    distances = sum(
+        np.bitwise_count(columns[at : at + step] ^ signs[at : at + step]).sum(0, np.uint16)
+        for at in range(0, len(signs), step)
+    )
+    return np.argpartition(distances, count)[:count]
 
 
 def _signs(vector: NDArray[np.float32] | NDArray[np.int8]) -> Keys:
