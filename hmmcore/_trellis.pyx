@@ -1,6 +1,7 @@
 """Forward, backward and Viterbi, a block of frames at a time. The trellis sees only scores."""
 
 cimport cython
+from libc.float cimport DBL_MANT_DIG
 from libc.math cimport INFINITY, M_LN2, exp2, log2
 from libc.string cimport memcpy
 
@@ -107,6 +108,7 @@ cdef class Trellis(Buffers):
     cdef void run_forward(self, int* offsets) noexcept nogil:
         cdef const Arcs* arcs = &self.transitions.forward
         cdef const float* emission
+        cdef double* prior = self.prior if self.linear else NULL
         cdef double* previous = self.alpha
         cdef double* message = self.alpha + self.width
         cdef ptrdiff_t t
@@ -116,7 +118,7 @@ cdef class Trellis(Buffers):
             emission = self.emissions + t * self.width
             if offsets == NULL:
                 self.log_scale += step(
-                    self, arcs, previous, emission, self.prior, message, &self.trial.forward_top
+                    self, arcs, previous, emission, prior, message, &self.trial.forward_top
                 )
                 if self.trial.failed:
                     return
@@ -230,7 +232,10 @@ cdef class Trellis(Buffers):
             if top == -INFINITY:
                 return top
         for j in range(first, stop):
-            mass += self.alpha[j] if self.linear else exp2(self.alpha[j] - top)
+            if self.linear:
+                mass += self.alpha[j]
+            elif self.alpha[j] - top > -DBL_MANT_DIG:
+                mass += exp2(self.alpha[j] - top)
         return (self.log_scale + top + log2(mass)) * M_LN2
 
     cdef void write_transitions(self, double* counts) noexcept nogil:

@@ -67,7 +67,8 @@ def collect(parameters: Parameters, batch: Batch, workers: Workers) -> Statistic
         return Statistics(parameters.means, *network.accumulate(frames, chunk))
 
     if len(parameters.startprob) > 1:
-        return reduce(add, workers.map(accumulate, split_sequences(bounds, work)))
+        chunks = split_sequences(bounds, 2 * work)  # forward, and then backward
+        return reduce(add, workers.map(accumulate, chunks))
     # With one state, frames are independent and chunks may cut through sequences.
     total = reduce(add, workers.map(accumulate, split_frames(len(frames), work)))
     sequences = len(bounds) - 1

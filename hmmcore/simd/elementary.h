@@ -7,20 +7,20 @@
 /* 2^x for x up to 127. Exactly 0 when x is NaN or not above `cutoff`, which is at least -125. */
 INLINE Floats power_of_two(Floats x, float cutoff) {
 #if LANES == 16
-    Floats fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    Floats fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
 #else
     const float rounder = 0x1.8p23f; /* adding it leaves the nearest integer in the low bits */
-    Floats whole = x + rounder;
+    Floats whole = (x - 0.5f) + rounder;
     Floats fraction = x - (whole - rounder);
 #endif
-    /* A minimax polynomial on [-1/2, 1/2]. */
-    Floats power = 0.00132647271f * fraction + 0.00967151265f;
-    power = power * fraction + 0.0555073374f;
-    power = power * fraction + 0.240222421f;
-    power = power * fraction + 0.693146978f;
+    /* A minimax polynomial on [0, 1]. */
+    Floats power = 0.00186713075f * fraction + 0.00901702885f;
+    power = power * fraction + 0.0557999127f;
+    power = power * fraction + 0.240164444f;
+    power = power * fraction + 0.693151295f;
     power = power * fraction + 1.0f;
 #if LANES == 16
-    return _mm512_maskz_scalef_ps(lanes_above(x, splat(cutoff)), power, x - fraction);
+    return _mm512_maskz_scalef_ps(lanes_above(x, splat(cutoff)), power, x); /* by 2^floor(x) */
 #else
     return (Floats)(((Bits)power + ((Bits)whole << 23)) & (Bits)(x > cutoff));
 #endif

@@ -70,8 +70,8 @@ typedef struct {
     /* Subtracts each frame's highest score, which goes to `tops`; then exp, if `linear`. */
     void (*level)(float *scores, ptrdiff_t states, ptrdiff_t count, int linear, float *tops);
     /* One frame of a recursion: prior = transitions applied to previous; message = prior with the
-     * emission. In the log-sum, linear and log-max semirings; the last also records the offset of
-     * the band that won. */
+     * emission. In the log-sum, linear and log-max semirings; the first may be given no `prior`,
+     * and the last records the offset of the band that won. */
     void (*log_step)(const Bands *bands, const double *previous, const float *emission,
                      double *prior, double *message);
     void (*linear_step)(const double *matrix, ptrdiff_t states, const double *previous,

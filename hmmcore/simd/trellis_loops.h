@@ -24,7 +24,7 @@ INLINE Wide arrival(const Bands *bands, ptrdiff_t k, const double *previous, ptr
 }
 
 INLINE void emit(Wide total, const float *emission, ptrdiff_t j, double *prior, double *message) {
-    store_wide(prior + j, total);
+    if (prior) store_wide(prior + j, total);
     store_wide(message + j, plus(total, widen(load(emission + j))));
 }
 

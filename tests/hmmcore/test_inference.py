@@ -101,8 +101,8 @@ def test_blocks_may_pass_in_and_out_of_the_log_domain(rng, topology, states):
 
 
 @pytest.mark.parametrize("frame", [300, 509, 510, 511, 512])
-def test_a_state_that_underflows_can_be_the_only_way_on(frame):
-    """In this ring the way from 0 to 30 is through 15, and no frame is anywhere near 15."""
+def test_underflow_near_the_edge_of_a_block(frame):
+    """Two frames are far from the narrow state that explains all the others."""
     reference = Reference(
         np.full(3, 1 / 3),
         (np.eye(3) + np.roll(np.eye(3), 1, axis=1)) / 2,
