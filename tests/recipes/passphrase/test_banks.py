@@ -1,0 +1,107 @@
+"""The default recipes in banks of synthetic voices. Even seeds are low voices, odd ones high."""
+
+import numpy as np
+import pytest
+import soxr
+
+from speakerid import SpeakerBank
+from speakerid.recipes import make_recipe
+from speakerid.synthetic import OTHER_PHRASE, PASS_PHRASE, Voice
+
+
+def takes(seed, phrase=PASS_PHRASE, count=3):
+    return [Voice.from_seed(seed).say(phrase, take=take) for take in range(count)]
+
+
+def probe(seed, phrase=PASS_PHRASE):
+    return Voice.from_seed(seed).say(phrase, take=9)
+
+
+def by_telephone(recording):
+    return soxr.resample(recording[0], recording[1], 8000), 8000
+
+
+def bank_of(seeds, recipe="passphrase", **settings):
+    bank = SpeakerBank(recipe=make_recipe(recipe, settings))
+    bank.enroll_many({str(seed): takes(seed) for seed in seeds})
+    return bank
+
+
+def among_peers(bank, name):
+    return "quiet" in bank.voiceprint(name).detail
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    bank = bank_of(range(24))
+    bank.enroll("other words", takes(50, OTHER_PHRASE))
+    bank.enroll("telephone", [by_telephone(take) for take in takes(51)])
+    return bank
+
+
+def test_members_are_named_and_strangers_are_not(crowd):
+    answers = [crowd.identify(probe(seed)) for seed in range(24)]
+    assert [found.candidates[0].name for found in answers] == list(map(str, range(24)))
+    assert sum(map(bool, answers)) >= 20
+    assert sum(bool(crowd.identify(probe(seed))) for seed in range(100, 140)) <= 3
+
+
+def test_a_score_does_not_depend_on_who_else_is_asked_for(crowd):
+    everyone = {c.name: c for c in crowd.identify(probe(3), top=len(crowd)).candidates}
+    assert len(everyone) == len(crowd)
+    for candidate in crowd.identify(probe(3), top=2).candidates:
+        assert candidate.score == everyone[candidate.name].score
+        assert candidate.phrase_score == pytest.approx(everyone[candidate.name].phrase_score)
+    for name in ("3", "4", "other words", "telephone"):
+        assert crowd.verify(name, probe(3)).score == everyone[name].score
+
+
+def test_knowing_a_speakers_own_phrase_is_not_enough(crowd):
+    assert not among_peers(crowd, "other words")
+    assert crowd.identify(probe(50, OTHER_PHRASE)).speaker == "other words"
+    impostors = [crowd.verify("other words", probe(s, OTHER_PHRASE)) for s in range(100, 130)]
+    assert sum(map(bool, impostors)) <= 1
+
+
+def test_being_the_only_high_voice_is_not_enough():
+    bank = bank_of([1, *range(0, 30, 2)])
+    assert among_peers(bank, "0")
+    assert not among_peers(bank, "1")
+    assert bank.verify("1", probe(1))
+    assert sum(bool(bank.verify("1", probe(seed))) for seed in range(101, 141, 2)) <= 1
+
+
+def test_bands_meet_in_the_one_they_share(crowd):
+    assert crowd.identify(by_telephone(probe(3))).candidates[0].name == "3"
+    assert crowd.identify(probe(51)).candidates[0].name == "telephone"
+    assert sum(bool(crowd.identify(by_telephone(probe(seed)))) for seed in range(100, 120)) <= 1
+
+
+def test_a_long_probe_is_scored(crowd):
+    samples, rate = probe(3)
+    found = crowd.identify((np.tile(samples, 20), rate))
+    assert found.candidates[0].name == "3"
+    assert found.reason == "wrong phrase"
+
+
+def test_free_speech_takes_any_words():
+    bank = SpeakerBank(recipe="free-speech")
+    bank.enroll_many({str(s): takes(s, count=2) + takes(s, OTHER_PHRASE, 2) for s in range(14)})
+    for phrase in (PASS_PHRASE, OTHER_PHRASE):
+        found = bank.identify(probe(5, phrase))
+        assert found.candidates[0].name == "5"
+        assert found.candidates[0].phrase_score is None
+
+
+@pytest.mark.parametrize(
+    "settings", [{"copies": 0}, {"rank": 0}, {"components": 1}, {"population_limit": 0}], ids=str
+)
+def test_the_least_settings_still_give_scores(settings):
+    found = bank_of(range(12), **settings).identify(probe(3), top=12)
+    assert np.isfinite([candidate.score for candidate in found.candidates]).sum() == 12
+
+
+def test_one_recording_under_many_names_names_nobody_else():
+    bank = SpeakerBank()
+    bank.enroll_many({str(name): takes(0, count=1) for name in range(14)})
+    assert not any(bank.identify(probe(seed)) for seed in range(100, 110))
