@@ -40,9 +40,11 @@ CONDITIONS = {
 }
 
 _NOISIER_DB = (4.0, 16.0)  # below the population's SNR, over which the noisy space takes over
-_CLEAN_DB = 45.0  # a higher SNR makes no difference
+_CLEAN_DB = 38.0  # a higher SNR makes no difference
 _OWN_COSINE = 0.7  # nobody else comes this near a speaker
-_REGISTER_HZ = (110.0, 210.0)
+_REGISTER_ENDS = 12 * np.log2([110, 210])
+_PITCH_SPREAD = 1.5  # semitones between two takes of one speaker
+_PITCH_SLIPS = 0.1  # for raised voices and octave errors
 _NEAR_SEMITONES = 3.0
 _LEAST_ALIKE = 0.15
 _NEIGHBOURS = 15  # one speaker in so many is a near one
@@ -70,12 +72,14 @@ class Population:
 
         Among men alone, any woman would stand out as the one woman who is enrolled.
         """
-        alike = np.abs(self._registers - _register(takes)) <= _NEAR_SEMITONES
-        return bool(alike.sum() >= max(3, len(alike) * _LEAST_ALIKE))
+        # All very low voices are alike, and so are all very high ones.
+        own = np.clip(_register(takes), *_REGISTER_ENDS)
+        alike = np.abs(self._registers.clip(*_REGISTER_ENDS) - own) <= _NEAR_SEMITONES
+        return bool(alike.sum() >= max(4, len(alike) * _LEAST_ALIKE))
 
     def detail(self, takes: Speaker, general: Arrays) -> dict[str, NDArray[Any]]:
         """Return this scorer's part of a voiceprint, given the general scorer's part."""
-        detail = {}
+        detail = {"register": np.array(_register(takes))}
         for name, space in self.spaces.items():
             detail |= quantise(name, unit(space.speaker(space.takes(takes))))
         for name, cohort in self._cohorts.items():
@@ -90,7 +94,10 @@ class Population:
         vectors = {name: unit(spaces[name].probe(probe)) for name in weights}
         parts = {n: self._cohorts[n] @ vector - self._biases[n] for n, vector in vectors.items()}
         gains = {name: weights[name] / (_others(part).std() + 1e-6) for name, part in parts.items()}
-        impostors = _others(sum(gains[name] * part for name, part in parts.items()))
+        pitch_gain = self._settings.pitch_weight * sum(weights.values())
+        register = _register(probe[:1])
+        by_pitch = pitch_gain * _pitch_match(self._registers - register)
+        impostors = _others(sum((gains[name] * part for name, part in parts.items()), by_pitch))
         mean, spread = impostors.mean(), impostors.std(ddof=1) * (1 + 1 / len(impostors)) ** 0.5
 
         def scores(details: Sequence[Arrays]) -> Scores:
@@ -98,6 +105,7 @@ class Population:
                 gains[name] * (cosines(name, details, vector) - numbers(f"{name}_bias", details))
                 for name, vector in vectors.items()
             )
+            fused += pitch_gain * _pitch_match(numbers("register", details) - register)
             return student_to_normal((fused - mean) / (spread + 1e-6), self._freedom)
 
         lead = max(weights, key=weights.__getitem__)
@@ -114,7 +122,7 @@ def learn_population(
     """Return a `Population`'s arrays."""
     snr = min(np.median([take.snr for takes in speakers for take in takes]), _CLEAN_DB)
     learnt = {"snr": np.array(snr, np.float32)}
-    learnt["registers"] = np.sort([_register(takes) for takes in speakers])
+    learnt["registers"] = np.array([_register(takes) for takes in speakers])
     cohorts = {}
     for name in CONDITIONS if settings.noisy_space else ["quiet"]:
         view = View(CONDITIONS[name], general.space.view.bands, settings.copies)
@@ -145,8 +153,13 @@ def _spaces(settings: Settings, bands: int, learnt: Arrays) -> dict[str, Space]:
 
 
 def _register(takes: Speaker) -> float:
-    """Return a speaker's pitch in semitones, with all very low or very high voices alike."""
-    return float(12 * np.log2(np.median([take.pitch for take in takes]).clip(*_REGISTER_HZ)))
+    """Return a speaker's pitch in semitones."""
+    return float(12 * np.log2(np.median([take.pitch for take in takes])))
+
+
+def _pitch_match(semitones: Scores) -> Scores:
+    """Return the log likelihood of these differences in pitch, if the speaker is the same."""
+    return np.log(np.exp(-0.5 * (semitones / _PITCH_SPREAD) ** 2) + _PITCH_SLIPS)
 
 
 def _bias(vector: Vectors, cohort: Vectors, hub_weight: float) -> float:

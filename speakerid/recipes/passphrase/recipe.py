@@ -37,5 +37,9 @@ class FreeSpeechRecipe(PassphraseRecipe):
     """Checks the voice alone, whatever is said."""
 
     checks_phrase = False
-    piece_frames = 200
+    piece_frames = 140
     least_general_weight = 1.0
+
+    # Any words make for more kinds of sound than one phrase does.
+    components: int = 128
+    hub_weight: float = 0.15

@@ -24,6 +24,8 @@ class Settings:
     """Nuisance directions."""
     hub_weight: float = 0.3
     """How much is taken from the scores of a speaker who has many near voices."""
+    pitch_weight: float = 0.2
+    """The say of the typical pitch, beside 1 for the spectrum."""
     noisy_space: bool = True
     """Keep a second space for probes that are noisier than the enrolments."""
 
@@ -33,6 +35,7 @@ class Settings:
         check_setting(self, "copies", int, 0, 32)
         check_setting(self, "rank", int, 0, 1000)
         check_setting(self, "hub_weight", float, 0, 1)
+        check_setting(self, "pitch_weight", float, 0, 10)
         check_setting(self, "noisy_space", bool, 0, 1)
 
     def general_weight(self, speakers: int) -> float:

@@ -25,6 +25,7 @@ from speakerid.recipes.passphrase.arrays import Vectors, nest, section
 from speakerid.recipes.passphrase.calibration import Talker, general_impostors, population_tail
 from speakerid.recipes.passphrase.general import ANY_PROBE, BAND_NAMES, COPIES
 from speakerid.recipes.passphrase.phrase import fit_phrase_judge
+from speakerid.recipes.passphrase.recipe import FreeSpeechRecipe, PassphraseRecipe
 from speakerid.recipes.passphrase.space import Draft, View, draft_space
 
 LEAST_SPEAKERS = 20
@@ -34,7 +35,6 @@ _RANK = 200
 _SAMPLE_TAKES = 2000
 _TAKES_EACH = 8  # of one speaker and phrase
 _CHUNK_TAKES = 200
-_PIECE_FRAMES = 200
 
 Progress = Callable[[str, int, int], None]
 Chunk = list[list[Row]]
@@ -152,12 +152,13 @@ def _read(chunk: Chunk) -> tuple[list[Talker], list[str]]:
     talkers, problems = [], []
     for rows in chunk:
         takes = []
+        piece_frames = (PassphraseRecipe if rows[0].phrase else FreeSpeechRecipe).piece_frames
         for row in rows:
             try:
                 speech = find_speech(load_audio(row.path))
                 if speech.problem:
                     raise AudioError(f"{row.path}: {speech.problem}")
-                takes += Envelope.from_arrays(envelope_arrays(speech)).pieces(_PIECE_FRAMES)
+                takes += Envelope.from_arrays(envelope_arrays(speech)).pieces(piece_frames)
             except AudioError as error:
                 problems.append(str(error))
         if takes:
