@@ -27,7 +27,7 @@ _AMR_PAUSE_BYTES = 6
 def read_whole(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
     """Return the first audio track, (channels, frames), and its rate in Hz."""
     try:
-        container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
+        container = av.open(file, "r", container_options=_OPTIONS)
     except (av.FFmpegError, OSError):
         raise AudioError("it is not audio in a known format, or it is truncated") from None
     with container:

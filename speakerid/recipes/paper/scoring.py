@@ -96,7 +96,7 @@ class _Speakers:
             totals = self._together.score(seen)
         # A mere rotation must not move the reference, so that one threshold suits every system.
         variances = (frames if seen.shape == frames.shape else seen).var(axis=0) + _LEAST_VARIANCE
-        return totals / len(frames) + np.log(2 * np.pi * np.e * variances).sum() / 2
+        return totals / len(frames) + (np.log(2 * np.pi * variances) + 1).sum() / 2
 
 
 def _hmm(detail: Arrays) -> GMMHMM:

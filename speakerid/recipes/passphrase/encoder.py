@@ -61,8 +61,8 @@ class Encoder:
     def __call__(self, frames: NDArray[np.float32]) -> Vectors:
         """Return one supervector for each copy in `voice_frames`."""
         copies, count, _ = frames.shape
-        shares = self._mixture.predict_proba(_sounds(frames).reshape(copies * count, -1))
-        shares = shares.astype(np.float32).reshape(copies, count, -1).transpose(0, 2, 1)
+        posteriors = self._mixture.predict_proba(_sounds(frames).reshape(copies * count, -1))
+        shares = posteriors.astype(np.float32).reshape(copies, count, -1).transpose(0, 2, 1)
         counts = shares.sum(axis=2, keepdims=True)
         deviations = shares @ frames - counts * self._averages
         deviations -= counts * (_OFFSET_SHARE / count) * deviations.sum(axis=1, keepdims=True)

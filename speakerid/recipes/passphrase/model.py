@@ -36,8 +36,8 @@ class Model:
         self.settings = settings
         self._background = background
         self._learnt = learnt
-        self.general = cache(self._general)
-        self.judge = cache(
+        self.general: Callable[[int], General] = cache(self._general)
+        self.judge: Callable[[int], PhraseJudge] = cache(
             lambda bands: PhraseJudge(bands, section(f"{BAND_NAMES[bands]}.phrase", background))
         )
         self.population_bands = int(learnt["bands"]) if "bands" in learnt else None

@@ -70,7 +70,7 @@ class Space:
         """Return the mean of the pieces' unit vectors, so that a long probe scores no higher."""
         bands, floor = self.view.bands, self.view.condition.floor
         frames = (voice_frames(p.power[:, None, :bands], p.active, floor) for p in pieces)
-        return sum(self.place(self._encode(own)[0]) for own in frames) / np.float32(len(pieces))
+        return self.place(np.concatenate([self._encode(own) for own in frames])).mean(axis=0)
 
     def takes(self, takes: Speaker) -> Vectors:
         """Return the unit vectors of takes and their copies, as (takes, 1 + copies, size)."""
