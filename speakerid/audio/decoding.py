@@ -16,6 +16,7 @@ from speakerid.errors import AudioError
 _FORMATS = {"WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "CAF", "FLAC", "OGG"}
 _UNKNOWN_FRAMES = 2**63 - 1
 
+_TRUNCATED = "the file is truncated; copy or export it again"
 _SIZE_MISMATCH = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)")
 _PLACEHOLDER_SIZE = 0x7F000000  # Programs that write to a pipe state this size or a larger one.
 _HEADER_SLACK = 256  # Bytes. Some recorders count the header as data.
@@ -44,7 +45,10 @@ def decode(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
         with sound:
             # A file that was written to a pipe does not know its length. FFmpeg reads to its end.
             if sound.format in _FORMATS and 0 < sound.frames < _UNKNOWN_FRAMES:
-                return _read_whole(sound), sound.samplerate
+                if _reports_truncation(sound.extra_info):
+                    raise AudioError(_TRUNCATED)
+                if not sound.subtype.startswith("MPEG"):  # A WAV may hold MP3.
+                    return _read_whole(sound), sound.samplerate
 
     from speakerid.audio import ffmpeg  # Slow to import, and most files do not need it.
 
@@ -60,8 +64,8 @@ def _read_whole(sound: soundfile.SoundFile) -> NDArray[np.float32]:
         samples = sound.read(sound.frames, "int16" if is_16_bit else "float32", always_2d=True)
     except soundfile.LibsndfileError:
         raise AudioError("the file is truncated or damaged") from None
-    if len(samples) < sound.frames or _reports_truncation(sound.extra_info):
-        raise AudioError("the file is truncated; copy or export it again")
+    if len(samples) < sound.frames:
+        raise AudioError(_TRUNCATED)
     return np.multiply(samples.T, np.float32(2**-15), order="C") if is_16_bit else samples.T
 
 

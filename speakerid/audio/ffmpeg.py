@@ -1,5 +1,6 @@
 """The formats that need FFmpeg: m4a, WebM, MP3, AMR, Kay .nsp and others."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -34,13 +35,13 @@ def read_whole(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
         if not container.streams.audio:
             raise AudioError("it has no audio track")
         stream = container.streams.audio[0]
-        if stream.codec_context is None:
+        if stream.cctx is None:
             raise AudioError("its audio codec is not supported; export it as WAV")
         try:
-            samples, rate = _join(_frames(_packets(container, stream), stream))
+            samples, rate, found = _join(_frames(_packets(container, stream), stream))
         except (av.FFmpegError, OSError):
             raise AudioError("the file is truncated or damaged") from None
-        found, stated = len(samples) / rate, _stated_seconds(container, stream)
+        stated = _stated_seconds(container, stream)
     if found < stated - min(_PADDING, stated / 3):
         raise AudioError(
             f"the file is truncated: it holds {found:.2f} s of {stated:.2f} s; "
@@ -52,8 +53,8 @@ def read_whole(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
 def _packets(container: av.container.InputContainer, stream: av.AudioStream) -> deque[Any]:
     """Read ahead of decoding, so that a small file that would expand to hours costs little."""
     packets: deque[Any] = deque()
-    rate, channels = stream.rate, stream.channels
-    frames_per_tick = float((stream.time_base or 0) * rate)
+    rate, channels = stream.cctx.rate, stream.cctx.channels
+    frames_per_tick = float(stream.time_base or 0) * rate
     # Stated durations include padding, so the exact limit is left to the decoded count.
     frames = -float(rate)
     for packet in container.demux(stream):
@@ -66,36 +67,56 @@ def _packets(container: av.container.InputContainer, stream: av.AudioStream) -> 
 
 
 def _frames(packets: deque[Any], stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+    in_padding = False
     while packets:
         packet = packets.popleft()
         try:
-            yield from stream.decode(packet)
+            frames = stream.decode(packet)
         except av.FFmpegError:
             # Phones mark 20 ms of silence with a tiny AMR packet, which FFmpeg will not decode.
-            if not (stream.codec.name.startswith("amr") and packet.size <= _AMR_PAUSE_BYTES):
+            if stream.cctx.codec.name.startswith("amr") and packet.size <= _AMR_PAUSE_BYTES:
+                yield _amr_pause(stream.cctx.rate)
+            # Nothing says where an MP3 ends, so whatever follows its last frame arrives as packets.
+            elif stream.container.format.name == "mp3":
+                in_padding = True
+            else:
                 raise
-            pause = av.AudioFrame.from_ndarray(
-                np.zeros((1, stream.rate // 50), np.float32), format="fltp", layout="mono"
-            )
-            pause.sample_rate = stream.rate
-            yield pause
+        else:
+            if frames and in_padding:
+                raise AudioError("the file is damaged midway, or is several files joined")
+            yield from frames
 
 
-def _join(frames: Iterator[av.AudioFrame]) -> tuple[NDArray[np.float32], int]:
+def _amr_pause(rate: int) -> av.AudioFrame:
+    silence = np.zeros((1, rate // 50), np.float32)
+    pause = av.AudioFrame.from_ndarray(silence, format="fltp", layout="mono")
+    pause.sample_rate = rate
+    return pause
+
+
+def _join(frames: Iterator[av.AudioFrame]) -> tuple[NDArray[np.float32], int, float]:
+    """Return the samples, their rate, and the seconds that they span.
+
+    Calls leave gaps in the timeline for pauses and lost packets, and a stated length includes them.
+    """
     to_float = av.AudioResampler(format="flt")
     samples = bytearray()
     count = rate = channels = 0
+    start, end = math.inf, -math.inf
     for frame in frames:
         if count and (rate, channels) != (frame.sample_rate, frame.layout.nb_channels):
             raise AudioError("its sample rate or channels change midway; export it as WAV")
         rate, channels = frame.sample_rate, frame.layout.nb_channels
         count += frame.samples
         check_size(frames=count, rate=rate, channels=channels)
+        if frame.time is not None:
+            start, end = min(start, frame.time), frame.time + frame.samples / rate
         for block in to_float.resample(frame):
             samples += memoryview(block.planes[0])[: 4 * block.samples * channels]
     if not count:
         raise AudioError("it holds no samples")
-    return np.frombuffer(samples, np.float32).reshape(-1, channels), rate
+    seconds = max(count / rate, end - start)
+    return np.frombuffer(samples, np.float32).reshape(-1, channels), rate, seconds
 
 
 def _stated_seconds(container: av.container.InputContainer, stream: av.AudioStream) -> float:
@@ -105,7 +126,7 @@ def _stated_seconds(container: av.container.InputContainer, stream: av.AudioStre
     if name not in _STATE_THEIR_LENGTH and not (name == "mp3" and stream.start_time):
         return 0.0
     if name == "caf":  # Its duration is worked out from the file's size.
-        return stream.frames / stream.rate
+        return stream.frames / stream.cctx.rate
     if container.duration and len(container.streams) == 1:
         return (container.duration - (container.start_time or 0)) / av.time_base
     return float((stream.duration or 0) * (stream.time_base or 0))

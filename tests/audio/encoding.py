@@ -37,6 +37,18 @@ def with_ffmpeg(container, codec, *, samples=SPEECH, rate=48000, buffer=None, op
     return buffer.getvalue()
 
 
+def with_a_gap(content, container):
+    """Return the file with two seconds missing from its timeline, as a call's pauses are."""
+    buffer = io.BytesIO()
+    with av.open(io.BytesIO(content)) as source, av.open(buffer, "w", format=container) as output:
+        stream = output.add_stream_from_template(source.streams.audio[0])
+        for index, packet in enumerate(list(source.demux())[:-1]):
+            packet.pts = packet.dts = packet.pts + (index > 20) * int(2 / packet.time_base)
+            packet.stream = stream
+            output.mux(packet)
+    return buffer.getvalue()
+
+
 def hours_of_silence(container, hours, *, buffer=None):
     """Return a small Opus file that repeats one packet."""
     buffer = buffer or io.BytesIO()

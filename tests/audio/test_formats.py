@@ -10,7 +10,7 @@ import soxr
 
 from speakerid.audio import load_audio
 from speakerid.errors import AudioError
-from tests.audio.encoding import RATE, SPEECH, Pipe, with_ffmpeg, with_libsndfile
+from tests.audio.encoding import RATE, SPEECH, Pipe, with_a_gap, with_ffmpeg, with_libsndfile
 
 FORMATS = {
     "wav": with_libsndfile,
@@ -29,6 +29,7 @@ FORMATS = {
     "flac": lambda: with_libsndfile(container="FLAC"),
     "vorbis": lambda: with_libsndfile(container="OGG"),
     "mp3": lambda: with_libsndfile(container="MP3"),
+    "mp3 in wav": lambda: with_ffmpeg("wav", "libmp3lame"),
     "m4a": lambda: with_ffmpeg("ipod", "aac", rate=44100),
     "lossless m4a": lambda: with_ffmpeg("ipod", "alac"),
     "opus": lambda: with_ffmpeg("ogg", "libopus"),
@@ -89,6 +90,25 @@ def test_a_variable_rate_mp3_without_its_index_is_read_to_its_end():
     assert len(load_audio(frames).samples) >= len(loud_then_quiet)
 
 
+@pytest.mark.parametrize(("kind", "container"), [("webm", "webm"), ("m4a", "ipod")])
+def test_a_gap_in_the_timeline_is_not_truncation(kind, container):
+    assert_is_the_speech(load_audio(with_a_gap(FORMATS[kind](), container)))
+
+
+@pytest.mark.parametrize("padding", [b"\r\n", bytes(512)], ids=len)
+def test_padding_after_an_mp3_is_ignored(padding):
+    assert_is_the_speech(load_audio(FORMATS["mp3"]() + padding))
+
+
+def test_a_hole_in_an_mp3_is_not_taken_for_padding():
+    content = FORMATS["mp3"]()
+    holed = content[: len(content) // 2] + bytes(1000)
+    with pytest.raises(AudioError, match="truncated"):
+        load_audio(holed.ljust(len(content), b"\0"))
+    with pytest.raises(AudioError, match="damaged midway"):
+        load_audio(holed + content[len(holed) :])
+
+
 def test_tags_that_are_not_utf8_do_no_harm():
     content = with_ffmpeg("webm", "libopus")
     assert b"Lavf" in content
@@ -139,6 +159,8 @@ def test_public_files_decode_to_their_rate_and_length(data):
         "scipy_test-1234Hz-le-1ch-10S-20bit-extra.wav": "sample rate is 1,234 Hz",
         "scipy_test-44100Hz-le-1ch-4bytes-early-eof.wav": "truncated",
     }
+    # Its iTunSMPB tag states 24,000 frames. The index also counts the encoder's padding.
+    gapless = {"media3_bbb_1ch_8kHz_aac_lc.m4a": 24000}
     for row in csv.DictReader((data / "formats/index.csv").read_text().splitlines()):
         path = data / "formats" / row["file"]
         if path.name in refused:
@@ -146,7 +168,8 @@ def test_public_files_decode_to_their_rate_and_length(data):
                 load_audio(path)
         else:
             audio = load_audio(path, rate=None)
-            assert (audio.rate, len(audio.samples)) == (int(row["rate"]), int(row["frames"])), path
+            frames = gapless.get(path.name, int(row["frames"]))
+            assert (audio.rate, len(audio.samples)) == (int(row["rate"]), frames), path
 
 
 @pytest.mark.parametrize(
