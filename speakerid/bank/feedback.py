@@ -9,7 +9,7 @@ from typing import Any
 from speakerid.audio import Recording, load_audio, recording_name
 from speakerid.errors import AudioError, EnrolmentError
 from speakerid.features.endpoints import Speech, find_speech
-from speakerid.recipes.base import Model, Recipe
+from speakerid.recipes.base import Model, Recipe, Takes
 from speakerid.results import TakeFeedback
 from speakerid.store.blobs import pack, unpack
 
@@ -24,6 +24,7 @@ MAX_TAKES = 1000
 
 _CLIPPED_SHARE = 0.01  # of the samples from the first word to the last
 _NOISY_SNR = 10.0  # dB
+_JUDGES = 7  # held takes that each added one is compared with
 
 Recordings = Recording | Iterable[Recording]
 
@@ -39,35 +40,48 @@ def each_recording(groups: Iterable[Recordings]) -> Iterator[Any]:
 def _is_lone(group: Iterable[Any]) -> bool:
     if isinstance(group, tuple):
         return len(group) == 2 and isinstance(group[1], Real)
-    if getattr(group, "ndim", 0) or isinstance(group, Mapping):
+    # An array or a data frame's column may hold paths.
+    holds_text = getattr(getattr(group, "dtype", None), "kind", None) in ("O", "T", "U")
+    if isinstance(group, Mapping) or (hasattr(group, "ndim") and not holds_text):
         return True  # a mistake, which `load_audio` explains once rather than for every item
     return isinstance(group, str | bytes | bytearray | memoryview) or hasattr(group, "read")
 
 
-def check_take_count(count: int) -> None:
+def check_take_count(count: int, name: str | None) -> None:
     """Refuse more takes than one speaker may have."""
     if count > MAX_TAKES:
-        raise EnrolmentError(f"a speaker would have more than the limit of {MAX_TAKES:,} takes")
+        who = repr(name) if name else "a speaker"
+        raise EnrolmentError(f"{who} would have more than the limit of {MAX_TAKES:,} takes")
 
 
 def review_takes(
-    recordings: Iterable[Recording], held: list[bytes], recipe: Recipe, model: Model
+    recordings: Iterable[Recording],
+    held: list[bytes],
+    recipe: Recipe,
+    model: Model,
+    *,
+    name: str | None = None,
 ) -> tuple[list[TakeFeedback], list[bytes]]:
-    """Return feedback on each recording, and the features of those to keep beside `held`."""
+    """Return feedback on each recording, and the features of those that the speaker should have.
+
+    Those include any that are `held` already, so that a caller can safely retry an addition.
+    """
     feedback: list[TakeFeedback] = []
     positions: dict[bytes, int] = {}
+    repeated: list[bytes] = []
     for position, recording in enumerate(recordings):
-        check_take_count(position + 1)
+        check_take_count(position + 1, name)
         verdict, features = _review(recording, position, recipe)
+        if features in held:
+            repeated.append(features)
         if features in positions or features in held:
             verdict = TakeFeedback(verdict.recording, used=False, problems=(DUPLICATE,))
         elif features is not None:
             positions[features] = position
         feedback.append(verdict)
 
-    takes = [*held, *positions]
-    if positions and len(takes) > 1:
-        odd = model.odd_takes([unpack(features) for features in takes])
+    if positions and len(held) + len(positions) > 1:
+        odd = _odd_takes([*map(unpack, held)], [*map(unpack, positions)], model)
         # Someone else's take would let them in. Without a majority, nobody knows whose is whose.
         outvoted = 2 * sum(odd) < len(odd)
         for position, is_odd in zip(positions.values(), odd[len(held) :], strict=True):
@@ -76,7 +90,7 @@ def review_takes(
                 feedback[position] = dataclasses.replace(
                     feedback[position], used=not outvoted, problems=problems
                 )
-    return feedback, [features for features, at in positions.items() if feedback[at].used]
+    return feedback, repeated + [take for take, at in positions.items() if feedback[at].used]
 
 
 def more_takes_advised(feedback: list[TakeFeedback], total_takes: int) -> bool:
@@ -99,6 +113,15 @@ def _review(
         cause = str(error).removeprefix(f"{name}: ")
         return TakeFeedback(label, used=False, problems=(UNREADABLE,), detail=cause), None
     return TakeFeedback(label, used=True, problems=tuple(_flaws(speech))), features
+
+
+def _odd_takes(held: Takes, new: Takes, model: Model) -> list[bool]:
+    odd = model.odd_takes([*held, *new])
+    if held and len(new) > 1:
+        # Together, takes of the wrong words vouch for each other.
+        for at, take in enumerate(new, len(held)):
+            odd[at] = odd[at] or model.odd_takes([*held[:_JUDGES], take])[-1]
+    return odd
 
 
 def _flaws(speech: Speech) -> Iterator[str]:

@@ -101,7 +101,9 @@ class SpeakerBank:
             for name, typed in spellings.items():
                 recordings = feedback.each_recording(speakers[spelling] for spelling in typed)
                 held = self._store.takes(name) if existing == "add" else []
-                reviews[name], kept = feedback.review_takes(recordings, held, self.recipe, model)
+                reviews[name], kept = feedback.review_takes(
+                    recordings, held, self.recipe, model, name=name
+                )
                 if kept:
                     takes[name] = kept
                 progress("Reading takes", len(reviews), len(spellings))
@@ -220,7 +222,7 @@ class SpeakerBank:
             elif existing == "add":
                 for name in takes:
                     takes[name] = list(dict.fromkeys(self._store.takes(name) + takes[name]))
-                    feedback.check_take_count(takes.count(name))
+                    feedback.check_take_count(takes.count(name), name)
             apply_change(
                 self._store,
                 self._roster,
@@ -231,9 +233,8 @@ class SpeakerBank:
             )
 
     def _enrolment(self, name: str, review: list[TakeFeedback], takes: Spool) -> Enrolment:
-        total = takes.count(name) if name in takes else self._store.take_count(name)
-        # Adding takes that the bank holds already succeeds, so that a caller can safely retry.
-        enrolled = name in takes or any(feedback.DUPLICATE in take.problems for take in review)
+        enrolled = name in takes
+        total = takes.count(name) if enrolled else self._store.take_count(name)
         return Enrolment(name, enrolled, review, total, feedback.more_takes_advised(review, total))
 
     def _compare(

@@ -11,10 +11,12 @@ from speakerid import (
     BankError,
     EnrolmentError,
     SettingsError,
+    SpeakerBank,
     SpeakerExistsError,
     UnknownSpeakerError,
 )
 from speakerid.bank import feedback
+from speakerid.synthetic import OTHER_PHRASE, Voice
 from tests.bank.toy import RATE, crowd, open_bank, save, take, takes
 
 SILENCE = (np.zeros(RATE), RATE)
@@ -156,9 +158,33 @@ def test_takes_that_disagree_without_a_majority_are_kept_and_named():
     assert [(t.used, t.problems) for t in enrolment.takes] == [(True, (feedback.UNLIKE,))] * 2
 
 
-def test_someone_else_cannot_be_added_to_a_speaker(bank):
+@pytest.mark.parametrize("copies", [1, 2])
+def test_someone_else_cannot_be_added_to_a_speaker(bank, copies):
     with pytest.raises(EnrolmentError, match="unlike the other takes"):
-        bank.enroll("Ana", take(7), existing="add")
+        bank.enroll("Ana", [take(7)] * copies, existing="add")
+
+
+def test_added_takes_of_other_words_cannot_vouch_for_each_other():
+    voice, bank = Voice.from_seed(1), SpeakerBank()
+    bank.enroll("Ana", [voice.say(take=number) for number in range(3)])
+    added = [voice.say(OTHER_PHRASE, take=0), voice.say(OTHER_PHRASE, take=1), voice.say(take=3)]
+    review = bank.enroll("Ana", added, existing="add").takes
+    assert [(t.used, feedback.UNLIKE in t.problems) for t in review] == [
+        (False, True),
+        (False, True),
+        (True, False),
+    ]
+
+
+def test_added_takes_that_outnumber_the_held_ones_are_still_named(bank):
+    review = bank.enroll("Ana", takes(7, 3), existing="add").takes
+    assert [t.problems for t in review] == [(feedback.UNLIKE,)] * 3
+
+
+@pytest.mark.parametrize("dtype", [str, object])
+def test_an_array_of_paths_is_a_list_of_takes(tmp_path, dtype):
+    paths = [str(save(tmp_path / f"{number}.wav", take(1, number))) for number in range(3)]
+    assert open_bank().enroll("Ana", np.array(paths, dtype)).total_takes == 3
 
 
 def test_one_take_is_enough_in_any_form(tmp_path):
@@ -216,8 +242,10 @@ def test_bad_arguments_are_explained(bank, monkeypatch):
     with pytest.raises(EnrolmentError, match="rate"):
         bank.enroll("Cy", take(4)[0])
     monkeypatch.setattr(feedback, "MAX_TAKES", 2)
-    with pytest.raises(EnrolmentError, match="limit of 2 takes"):
+    with pytest.raises(EnrolmentError, match=r"'Ana' .* limit of 2 takes"):
         bank.enroll("Ana", take(2, 5), existing="add")
+    with pytest.raises(EnrolmentError, match=r"'Di' .* limit of 2 takes"):
+        bank.enroll_many({"Cy": takes(4), "Di": takes(5, 3)})
 
 
 def test_progress_reaches_the_end_of_each_stage_and_may_read():
