@@ -34,7 +34,7 @@ class Guard:
             self._check_size(received)
             return message
 
-        if scope["type"] == "http" and scope["path"] not in self._public:
+        if scope["type"] == "http" and not self._is_public(scope):
             headers = Headers(scope=scope)
             try:
                 self._check_token(headers.get("authorization"), client_key(scope))
@@ -43,6 +43,10 @@ class Guard:
                 await refusal(error)(scope, receive, send)
                 return
         await self._app(scope, receive_within_limit, send)
+
+    def _is_public(self, scope: Scope) -> bool:
+        # The path includes the prefix under which a proxy or another application mounts this one.
+        return scope["path"].removeprefix(scope.get("root_path", "")) in self._public
 
     def _check_token(self, authorization: str | None, client: str) -> None:
         challenge = {"WWW-Authenticate": "Bearer"}

@@ -2,6 +2,7 @@ import dataclasses
 import json
 
 import pytest
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from starlette.exceptions import HTTPException
 
@@ -155,6 +156,14 @@ def test_every_described_route_needs_the_token_and_only_guesses_count(client):
     assert {client.request(*route).status_code for route in routes * 3} == {401}
     assert "default-src 'self'" in client.get("/").headers["content-security-policy"]
     assert client.get("/speakers", headers=TOKEN).status_code == 200
+
+
+def test_under_a_prefix_the_page_is_public_and_the_routes_are_not(client):
+    site = FastAPI()
+    site.mount("/voices", client.app)
+    statuses = {"/": 200, "/page.js": 200, "/openapi.json": 200, "/speakers": 401}
+    with TestClient(site) as visitor:
+        assert {path: visitor.get(f"/voices{path}").status_code for path in statuses} == statuses
 
 
 def test_after_ten_wrong_tokens_even_the_right_one_waits(client):
