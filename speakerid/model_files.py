@@ -32,6 +32,7 @@ class ModelFile:
         """Refuse, before any training, a missing folder or a file of another kind."""
         if not path.absolute().parent.is_dir():
             raise ModelError(f"{path}: there is no such folder")
+        _check_replaceable(path)
         if path.exists() and path.stat().st_size:
             try:
                 self.read(path)
@@ -51,10 +52,14 @@ class ModelFile:
             "sha256": _digest(text, arrays),
         }
         try:
+            _check_replaceable(Path(path))
             with tempfile.TemporaryDirectory(dir=Path(path).absolute().parent) as folder:
                 draft = Path(folder, "model")
                 draft.touch(0o600)
-                draft.write_bytes(safetensors.numpy.save(arrays, header))
+                with draft.open("wb") as file:
+                    file.write(safetensors.numpy.save(arrays, header))
+                    file.flush()
+                    os.fsync(file.fileno())  # Or a power cut could leave an empty file.
                 draft.replace(path)
         except OSError as error:
             raise ModelError(f"{path}: it cannot be written ({error.strerror})") from None
@@ -85,6 +90,12 @@ class ModelFile:
             raise ModelError(f"{path}: it cannot be read ({error})") from None
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
             raise ModelError(f"{path}: it is not a {self.kind}, or it is damaged") from None
+
+
+def _check_replaceable(path: Path) -> None:
+    """Writing renames a draft over the path, which would destroy /dev/null, for one."""
+    if path.exists() and not path.is_file():
+        raise ModelError(f"{path}: it cannot be written (it is a folder, a device or a pipe)")
 
 
 def _digest(settings: str, arrays: Arrays) -> str:
