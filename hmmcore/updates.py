@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _LEAST_SHARE = 1e-14  # a floor of 0 would let identical frames make a density infinite
+_SUM_ERROR = 1e-6  # of a sum of squares, whose terms the kernels form in float32
+_MEAN_ERROR = 1e-15  # of a mean in float64
 
 
 def lowest_variances(variance: Doubles, variance_floor: float, min_covar: ArrayLike) -> Doubles:
@@ -42,11 +44,15 @@ def usable_variance(variance: Doubles) -> Doubles:
 
 
 def pooled_variance(statistics: Statistics) -> Doubles:
-    """Each feature's variance over all the frames that the statistics have seen."""
+    """Each feature's variance over all the frames seen, or 0 if it is only rounding error."""
     heaviest = np.unravel_index(statistics.counts.argmax(), statistics.counts.shape)
-    first, second = statistics.moments_about(statistics.origin[heaviest])
-    total = statistics.counts.sum()
-    return np.maximum(second.sum(axis=(0, 1)) / total - (first.sum(axis=(0, 1)) / total) ** 2, 0)
+    origin = statistics.origin[heaviest]
+    shift, square, own_square = (
+        sums.sum(axis=(0, 1)) / statistics.counts.sum()
+        for sums in (*statistics.moments_about(origin), statistics.squared_deviations)
+    )
+    variance = square - shift**2
+    return np.where(variance > _SUM_ERROR * own_square + (_MEAN_ERROR * origin) ** 2, variance, 0)
 
 
 def maximum_likelihood(old: Parameters, statistics: Statistics, floor: Doubles) -> Parameters:

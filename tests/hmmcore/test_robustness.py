@@ -36,6 +36,18 @@ def test_identical_frames_and_a_constant_feature_are_floored(rng, topology, iter
     assert np.isfinite([model.score(X), model.score(X + 1)]).all()
 
 
+@pytest.mark.parametrize("before", [3.7, -0.1, 1234.5])
+@pytest.mark.parametrize("after", [3.7, 0.3])
+def test_reestimate_does_not_take_rounding_for_a_constant_features_variance(rng, before, after):
+    X = rng.normal(size=(2000, 3))
+    X[:, 1] = before
+    model = GMMHMM(3, 2).fit(X)
+    X[:, 1] = after
+    for _ in range(3):
+        model = model.reestimate(model.statistics(X))
+    assert model.covars_[..., 1].min() == pytest.approx(0.01 * X.var(0)[[0, 2]].mean(), rel=1e-3)
+
+
 @pytest.mark.parametrize("init", ["kmeans", "lbg"])
 @pytest.mark.parametrize("topology", ["left-right", "ergodic"])
 def test_frames_that_are_all_the_same(topology, init):
