@@ -127,7 +127,10 @@ class Spec(_Section, frozen=True):
             for system in self.systems
         )
         sweep = self.sweep if self.sweep and self.sweep.setting not in settings else None
-        return replace(self, systems=systems, sweep=sweep)
+        try:
+            return replace(self, systems=systems, sweep=sweep)
+        except ValueError as error:
+            raise ManifestError(f"with this recipe, {error}; name them in the spec") from error
 
 
 def load_spec(name: str | Path) -> Spec:

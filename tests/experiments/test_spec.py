@@ -48,6 +48,12 @@ def test_changes_reach_every_system_and_beat_the_sweep(tmp_path):
     assert [system.settings for system in spec.grid()] == [{"n_mix": 2, "pca": 16, "n_states": 5}]
 
 
+def test_one_recipe_for_unnamed_systems_is_refused(tmp_path):
+    spec = load_spec(saved(tmp_path, '[[systems]]\n[[systems]]\nrecipe = "paper"'))
+    with pytest.raises(ManifestError, match="2 systems are called 'paper'; name them"):
+        spec.with_recipe("paper", {}, None)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
