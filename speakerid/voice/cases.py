@@ -63,7 +63,7 @@ class Training:
         """The rows to learn from and the rows held out, for each of four folds by person."""
         parts = deal_people(self.targets, self.people, parts=INNER_FOLDS, seed=self.seed)
         for part in np.unique(parts):
-            yield np.flatnonzero(parts != part), np.flatnonzero(parts == part)
+            yield hold_out(parts == part, self.targets, self.people, least=1)
 
 
 def number_classes(labels: ArrayLike) -> tuple[np.ndarray, Rows]:
@@ -81,14 +81,28 @@ def number_people(
     people = np.arange(len(targets)) if groups is None else _numbered(groups, "group")[1]
     if len(people) != len(targets):
         raise SettingsError(f"got {len(people)} groups and {len(targets)} labels")
-    counts = np.bincount(_home_classes(targets, people), minlength=len(classes))
-    found = zip(classes.tolist(), counts, strict=True)
+    found = zip(classes.tolist(), _count_people(targets, people, len(classes)), strict=True)
     if short := [f"{label!r} has {count}" for label, count in found if count < least]:
-        raise ModelError(
-            f"each label needs at least {least} people, and {', '.join(short[:10])} "
-            "(someone with several labels counts for the rarest)"
-        )
+        raise ModelError(f"each label needs at least {least} people, and {', '.join(short[:10])}")
     return people
+
+
+def hold_out(
+    held: NDArray[np.bool_], targets: Rows, people: Rows, *, least: int
+) -> tuple[Rows, Rows]:
+    """Return the rows to learn from, which have `least` people of each class, and the held rows."""
+    if _count_people(targets[~held], people[~held], targets.max() + 1).min() < least:
+        raise ModelError(
+            "the few people of one label also have a rarer one, and were dealt into the same "
+            "fold; add people, or try another seed"
+        )
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _count_people(targets: Rows, people: Rows, n_classes: int) -> Rows:
+    """Someone recorded under two labels, as before and after treatment, counts for both."""
+    pairs = np.unique(people * n_classes + targets)
+    return np.bincount(pairs % n_classes, minlength=n_classes)
 
 
 def _numbered(values: ArrayLike, what: str) -> tuple[np.ndarray, Rows]:

@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 from speakerid.errors import ModelError, SettingsError
 from speakerid.voice import VoiceClassifier, read_vowels
 from speakerid.voice.calibration import Calibration
-from speakerid.voice.cases import deal_people
+from speakerid.voice.cases import deal_people, hold_out
 from speakerid.voice.systems import SYSTEMS
 from speakerid.voice.systems.base import as_scores
 from speakerid.voice.systems.mixtures import equal_error_threshold
@@ -90,6 +90,17 @@ def test_repeated_recordings_of_a_person_bring_no_confidence(taught):
         return np.median([model.predict_proba(normal).max(axis=1).mean() for model in models])
 
     assert confidence(list(range(12)) * 4) < 0.7 < 0.9 < confidence(None)
+
+
+def test_everyone_may_be_recorded_under_both_labels(taught, unheard):
+    before_and_after = list(range(12)) * 2
+    assert VoiceClassifier().fit(*taught, before_and_after).score(*unheard) > 0.9
+
+
+def test_a_fold_that_takes_away_a_whole_class_is_refused():
+    targets, people = np.array([0, 0, 1, 1, 1]), np.array([0, 1, 0, 0, 2])
+    with pytest.raises(ModelError, match="same fold"):
+        hold_out(people != 1, targets, people, least=1)
 
 
 def test_a_rare_class_is_found_and_its_probability_stays_low():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from speakerid.errors import SettingsError
-from speakerid.voice.cases import Rows, Scores, deal_people, number_classes, number_people
+from speakerid.voice.cases import Rows, Scores, deal_people, hold_out, number_classes, number_people
 from speakerid.voice.sheet import Sheet
 
 # For each way of splitting: the parts that people are dealt into, and those that each split tests.
@@ -21,8 +21,8 @@ SPLITS = {
 }
 FEWEST_PEOPLE = 5
 
-_WELL = {"control", "gesund", "healthy", "negative", "normal", "other", "정상"}
-_NEGATED = re.compile(r"(no|not|non)([-_ ]|$)|noncancer", re.IGNORECASE)
+_WELL = {"control", "gesund", "healthy", "negative", "none", "normal", "other", "정상"}
+_STARTS_WELL = re.compile(r"(no|not|non)([-_ ]|$)|noncancer|control|healthy|normal", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Study:
         else:
             disease = np.array([name.casefold() not in _WELL for name in names])
             if disease.all():
-                disease = np.array([not _NEGATED.match(name) for name in names])
+                disease = np.array([not _STARTS_WELL.match(name) for name in names])
             if disease.all() or not disease.any():
                 disease = classes == classes[-1]
         ages = np.array(sheet.ages or [np.nan] * len(targets))
@@ -92,7 +92,6 @@ class Study:
         for repeat in range(repeats):
             parts = deal_people(self.targets, self.people, parts=count, seed=seed + repeat)
             for tested in tested_parts:
-                test = np.isin(parts, tested)
-                rows = np.flatnonzero(~test), np.flatnonzero(test)
+                rows = hold_out(np.isin(parts, tested), self.targets, self.people, least=2)
                 splits.append(Split(repeat, seed + repeat, *rows))
         return splits

@@ -90,6 +90,9 @@ def test_nobody_is_on_both_sides_even_under_two_labels(kind, share):
     [
         (["normal", "pathological"], {}, [False, True]),
         (["Dysphonia", "Healthy", "Polyp"], {}, [True, False, True]),
+        (["dysphonia", "none"], {}, [True, False]),
+        (["cancer", "controls"], {}, [True, False]),
+        (["Dysphonic", "Healthy control"], {}, [True, False]),
         (["0", "1"], {}, [False, True]),
         (["cancer", "non-cancer"], {}, [True, False]),
         (["no", "nodule", "polyp"], {}, [False, True, True]),
@@ -99,6 +102,12 @@ def test_nobody_is_on_both_sides_even_under_two_labels(kind, share):
 )
 def test_disease_is_positive(labels, options, positive):
     assert study_of(labels * 5, **options).positive.tolist() == positive
+
+
+def test_a_study_of_people_before_and_after_treatment():
+    study = study_of(["before", "after"] * 5, np.arange(10) // 2)
+    for split in study.splits("folds", repeats=1, seed=0):
+        assert sorted(study.targets[split.test]) == [0, 1]
 
 
 def test_too_few_people_are_refused():
