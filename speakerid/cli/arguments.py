@@ -9,8 +9,16 @@ import click
 if TYPE_CHECKING:
     from speakerid.bank import SpeakerBank
 
-# The library checks paths, so that one bad file does not stop a batch.
-ANY_PATH = click.Path(path_type=Path, readable=False)
+
+class _GivenPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":  # An unset shell variable, which Path takes for the current folder.
+            self.fail("the path is empty", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+# The library checks the rest, so that one bad file does not stop a batch.
+ANY_PATH = _GivenPath(path_type=Path, readable=False)
 
 bank_argument = click.argument("bank_path", metavar="BANK", type=ANY_PATH)
 

@@ -144,6 +144,7 @@ def test_names_cannot_steer_the_terminal():
         ("enroll voices.db stranger.wav ana.wav", "NAME is missing"),
         ("enroll voices.db ana.wav memo.m4a", "NAME is missing"),
         ("enroll voices.db Bo ana.wav --manifest .", "either"),
+        ("enroll voices.db --manifest= --existing=replace", "the path is empty"),
         ("enroll voices.db Bo ana.wav --recipe paper", "keeps the"),
         ("enroll new.db Bo ana.wav --set ballast", "KEY=VALUE"),
         ("enroll new.db Bo ana.wav --set balast=1", "no setting 'balast'"),
