@@ -59,7 +59,8 @@ def _from_path(path: str | os.PathLike[str]) -> Channels:
 
 
 def _from_stream(stream: Any) -> Channels:
-    if isinstance(stream, io.TextIOBase) or getattr(stream, "closed", False):
+    # Wrappers such as tempfile's hide that a file is text, so ask what a read gives.
+    if getattr(stream, "closed", False) or isinstance(stream.read(0), str):
         raise AudioError('the file must be open in binary mode, "rb"')
     # A buffer that has just been written, or read once already, stands at its end.
     if hasattr(stream, "seekable") and stream.seekable():

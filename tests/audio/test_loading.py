@@ -1,6 +1,7 @@
 import io
 import os
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -154,6 +155,13 @@ def test_a_bad_file_is_named_with_its_cause(content, cause, suffix, tmp_path):
 def test_a_mistake_is_explained(recording, cause):
     with pytest.raises(AudioError, match=cause):
         load_audio(recording)
+
+
+def test_a_temporary_file_in_text_mode_is_explained(tmp_path):
+    with tempfile.NamedTemporaryFile("w+", dir=tmp_path) as file:
+        file.buffer.write(with_libsndfile())
+        with pytest.raises(AudioError, match="binary mode"):
+            load_audio(file)
 
 
 @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs /proc")
