@@ -73,10 +73,10 @@ def test_a_failed_save_keeps_the_old_model(model, tmp_path, monkeypatch):
     before = path.read_bytes()
     assert os.name == "nt" or path.stat().st_mode & 0o077 == 0
 
-    def full(self, content):
+    def full(descriptor):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(ModelError, match="No space left"):
         model.save(path)
     assert path.read_bytes() == before
