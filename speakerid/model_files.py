@@ -92,6 +92,17 @@ class ModelFile:
             raise ModelError(f"{path}: it is not a {self.kind}, or it is damaged") from None
 
 
+def nest(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """Put arrays under a name."""
+    return {f"{name}.{key}": array for key, array in arrays.items()}
+
+
+def section(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """Return the arrays that were put under a name; there may be none."""
+    prefix = f"{name}."
+    return {key[len(prefix) :]: array for key, array in arrays.items() if key.startswith(prefix)}
+
+
 def _check_replaceable(path: Path) -> None:
     """Writing renames a draft over the path, which would destroy /dev/null, for one."""
     if path.exists() and not path.is_file():

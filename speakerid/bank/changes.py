@@ -2,18 +2,15 @@
 
 import heapq
 import zlib
-from collections.abc import Callable
 
 import numpy as np
 
 from speakerid.bank.roster import KEY_TYPE, Roster
+from speakerid.progress import Progress
 from speakerid.recipes.base import Recipe, Takes
 from speakerid.store.blobs import DamagedError, pack, unpack
 from speakerid.store.spool import Spool, open_spool
 from speakerid.store.tables import Refit, Store
-
-Progress = Callable[[str, int, int], None]
-"""Called with a stage's name, how much of it is done, and its total."""
 
 # Refitting at each quarter of growth costs five times the last refit in all.
 _GROWTH = 1.25

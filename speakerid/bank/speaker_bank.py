@@ -9,13 +9,14 @@ import numpy as np
 from speakerid import decision
 from speakerid.audio import Recording, load_audio
 from speakerid.bank import feedback
-from speakerid.bank.changes import Progress, apply_change
+from speakerid.bank.changes import apply_change
 from speakerid.bank.feedback import Recordings
 from speakerid.bank.opening import FilePath, as_path, open_store
 from speakerid.bank.roster import KEY_TYPE, Roster, StaleError
 from speakerid.errors import EnrolmentError, SettingsError, SpeakerExistsError
 from speakerid.features.endpoints import find_speech
 from speakerid.names import clean_name
+from speakerid.progress import Progress, quietly
 from speakerid.recipes.base import Evidence, Recipe, Voiceprint
 from speakerid.results import Candidate, Enrolment, Identification, TakeFeedback, Verification
 from speakerid.store.blobs import unpack
@@ -26,10 +27,6 @@ EMPTY_BANK = "empty bank"
 DIFFERENT_BANDWIDTH = "different bandwidth"
 
 Existing = Literal["error", "add", "replace"]
-
-
-def _quietly(stage: str, done: int, total: int) -> None:
-    """Report no progress."""
 
 
 class SpeakerBank:
@@ -60,7 +57,7 @@ class SpeakerBank:
         recordings: Recordings,
         *,
         existing: Existing = "error",
-        progress: Progress = _quietly,
+        progress: Progress = quietly,
     ) -> Enrolment:
         """Enrol one speaker from one or more takes, and say what became of each.
 
@@ -81,7 +78,7 @@ class SpeakerBank:
         speakers: Mapping[str, Recordings],
         *,
         existing: Existing = "error",
-        progress: Progress = _quietly,
+        progress: Progress = quietly,
     ) -> dict[str, Enrolment]:
         """Enrol many speakers in one change, reading one recording at a time.
 
@@ -154,7 +151,7 @@ class SpeakerBank:
         reason = decision.refusal(claim.score, claim.phrase_score, threshold)
         return Verification(name, reason is None, claim.score, claim.phrase_score, reason)
 
-    def remove(self, name: str, *, progress: Progress = _quietly) -> None:
+    def remove(self, name: str, *, progress: Progress = quietly) -> None:
         """Erase a speaker from the file, and from whatever the bank has learnt."""
         name = clean_name(name)
         with self._store.changing(), open_spool(None) as nobody:

@@ -6,11 +6,13 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import click
+
+from speakerid.progress import Progress
 
 NO_MATCH = 1
 ERROR = 2
@@ -51,7 +53,7 @@ def _plain(value: Any) -> Any:
 
 
 @contextmanager
-def progress(*, quiet_if_piped: bool = False) -> Iterator[Callable[[str, int, int], None]]:
+def progress(*, quiet_if_piped: bool = False) -> Iterator[Progress]:
     """Yield `report(stage, done, total)`: a bar on a terminal, else one line for each stage."""
     if not sys.stderr.isatty():
         announced: set[str] = set()
@@ -66,9 +68,10 @@ def progress(*, quiet_if_piped: bool = False) -> Iterator[Callable[[str, int, in
 
     from rich.console import Console
     from rich.markup import escape
-    from rich.progress import Progress, TaskID
+    from rich.progress import Progress as Bars
+    from rich.progress import TaskID
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+    with Bars(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         tasks: dict[str, TaskID] = {}
 
         def advance(stage: str, done: int, total: int) -> None:

@@ -12,12 +12,12 @@ import soundfile
 from numpy.typing import NDArray
 
 from speakerid.bank import SpeakerBank
-from speakerid.bank.changes import Progress
 from speakerid.executor import Executor
 from speakerid.experiments.experiment import run_experiment
 from speakerid.experiments.results import Result
 from speakerid.experiments.spec import Spec, System
 from speakerid.manifest import Row
+from speakerid.progress import Progress
 from speakerid.synthetic import OTHER_PHRASE, PASS_PHRASE, Voice
 
 WEEKS = 3

@@ -13,7 +13,6 @@ import msgspec
 import numpy as np
 
 from hmmcore import instruction_set
-from speakerid.bank.changes import Progress
 from speakerid.errors import ManifestError
 from speakerid.executor import Executor
 from speakerid.experiments import figures
@@ -23,8 +22,9 @@ from speakerid.experiments.report import write_report
 from speakerid.experiments.results import CLEAN, Result, SystemResult
 from speakerid.experiments.runner import Run, Runner
 from speakerid.experiments.spec import Spec, Variant
-from speakerid.experiments.trials import NOBODY, Enrolled, Trials, new_bank, quietly
+from speakerid.experiments.trials import NOBODY, Enrolled, Trials, new_bank
 from speakerid.manifest import Row
+from speakerid.progress import Progress, quietly
 from speakerid.recipes import describe_recipe, make_recipe
 from speakerid.tables import write_table
 

@@ -8,7 +8,6 @@ from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from speakerid.bank.changes import Progress
 from speakerid.errors import AudioError
 from speakerid.executor import Executor
 from speakerid.experiments import trials
@@ -18,6 +17,7 @@ from speakerid.experiments.results import CLEAN
 from speakerid.experiments.spec import Extra, Variant
 from speakerid.experiments.trials import Enrolled, Trials
 from speakerid.manifest import check_no_overlap
+from speakerid.progress import Progress
 
 Result = TypeVar("Result")
 Run = tuple[str, str]

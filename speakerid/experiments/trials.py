@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from speakerid.audio import Recording, load_audio
 from speakerid.bank import SpeakerBank
-from speakerid.bank.changes import Progress
 from speakerid.errors import AudioError, EnrolmentError
 from speakerid.experiments.degrade import degrade
 from speakerid.experiments.protocol import Protocol
 from speakerid.experiments.spec import System
 from speakerid.manifest import Row, fingerprint
+from speakerid.progress import Progress, quietly
 from speakerid.recipes import make_recipe
 
 NOBODY = -1
@@ -70,10 +70,6 @@ class Trials:
         """Each probe's best candidate whatever the threshold, or NOBODY."""
         scores = np.fmax(self.scores, -np.inf)
         return np.where(np.isfinite(scores).any(axis=1), scores.argmax(axis=1), NOBODY)
-
-
-def quietly(stage: str, done: int, total: int) -> None:
-    """Report no progress."""
 
 
 def fingerprints(paths: Sequence[Path]) -> list[Hashable | AudioError]:

@@ -1,30 +1,24 @@
 """Analyse many recordings, and report every one that cannot be read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from numbers import Number
 from os import PathLike
 
 from speakerid.audio import Recording
 from speakerid.errors import AudioError, SettingsError
 from speakerid.executor import Executor
+from speakerid.progress import Progress, quietly
 from speakerid.voice.profile import profile
 from speakerid.voice.vowel import Vowel, read_vowel, within_band
 
-Progress = Callable[[str, int, int], None]
-"""Called with a stage, how much of it is done, and its total."""
-
 _CHUNK = 16
-
-
-def unreported(stage: str, done: int, total: int) -> None:
-    """The `Progress` of a caller who wants none."""
 
 
 def read_vowels(
     recordings: Iterable[Recording | Vowel],
     *,
     executor: Executor | None = None,
-    progress: Progress = unreported,
+    progress: Progress = quietly,
 ) -> list[Vowel]:
     """Return each recording's vowel, or raise one AudioError that lists all that failed."""
     is_pair = isinstance(recordings, tuple) and any(isinstance(r, Number) for r in recordings)

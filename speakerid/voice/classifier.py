@@ -13,14 +13,14 @@ from sklearn.exceptions import NotFittedError
 
 from speakerid.audio import Recording
 from speakerid.errors import ModelError, SettingsError
-from speakerid.model_files import ModelFile
+from speakerid.model_files import ModelFile, nest, section
 from speakerid.voice.acoustics.curves import RATE
 from speakerid.voice.batch import read_vowels
 from speakerid.voice.calibration import Calibration
 from speakerid.voice.cases import Cases, Scores, Training, number_classes, number_people
 from speakerid.voice.facts import INPUTS, encode_facts
 from speakerid.voice.systems import find_system
-from speakerid.voice.systems.base import Voters, nested, under
+from speakerid.voice.systems.base import Voters
 from speakerid.voice.verdict import TOO_LITTLE_BANDWIDTH, UNDECIDED, Verdict, alpha_vote
 from speakerid.voice.vowel import FULL_BAND, Vowel, read_vowel, shared_band, within_band
 
@@ -161,7 +161,7 @@ class VoiceClassifier(ClassifierMixin, BaseEstimator):
             "band": self.band_,
         }
         scorer, calibration = self.scorer_.arrays(), vars(self.calibration_)
-        arrays = nested("scorer", scorer) | nested("calibration", calibration)
+        arrays = nest("scorer", scorer) | nest("calibration", calibration)
         MODEL_FILE.write(path, settings, arrays)
 
     @classmethod
@@ -179,8 +179,8 @@ class VoiceClassifier(ClassifierMixin, BaseEstimator):
             model.classes_, model.band_ = np.array(settings["classes"]), settings["band"]
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("it holds a number that is not finite")
-            model.scorer_ = find_system(model.system).restore(under("scorer", arrays))
-            model.calibration_ = Calibration(**under("calibration", arrays))
+            model.scorer_ = find_system(model.system).restore(section("scorer", arrays))
+            model.calibration_ = Calibration(**section("calibration", arrays))
             model._check_parts_agree()
         except (SettingsError, LookupError, TypeError, ValueError, RuntimeError) as error:
             raise ModelError(f"{path}: the model is damaged: {error}") from None

@@ -24,8 +24,9 @@ from speakerid.experiments.voice.trials import (
     run_trials,
     training_rows,
 )
+from speakerid.progress import Progress, quietly
 from speakerid.tables import write_table
-from speakerid.voice.batch import Progress, read_vowels, unreported
+from speakerid.voice.batch import read_vowels
 from speakerid.voice.cases import Cases, number_people
 from speakerid.voice.classifier import refuse_silence
 from speakerid.voice.sheet import Sheet, read_sheet
@@ -47,7 +48,7 @@ def evaluate(
     positive: Sequence[str] = (),
     tables: bool = False,
     executor: Executor | None = None,
-    progress: Progress = unreported,
+    progress: Progress = quietly,
 ) -> Result:
     """Write scores.csv, result.json and report.html to the folder `out`.
 

@@ -14,7 +14,7 @@ from speakerid.experiments.metrics import equal_error_rate
 from speakerid.experiments.voice.study import Split, Study
 from speakerid.features.filterbanks import band_edges
 from speakerid.features.spectra import Frames
-from speakerid.voice.batch import Progress
+from speakerid.progress import Progress
 from speakerid.voice.cases import Cases, Training
 from speakerid.voice.systems.mixtures import (
     class_energies,

@@ -1,6 +1,6 @@
 """What every system provides."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -48,13 +48,3 @@ def held_out_scores(fit: Callable[[Training], Scorer], training: Training) -> Sc
 def as_scores(decisions: NDArray[np.float64]) -> Scores:
     """scikit-learn gives two classes one column, for the later class against the earlier."""
     return np.column_stack([-decisions, decisions]) / 2 if decisions.ndim == 1 else decisions
-
-
-def nested(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}
-
-
-def under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
-    """Undo `nested`."""
-    start = f"{prefix}."
-    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}

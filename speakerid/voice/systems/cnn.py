@@ -9,9 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from torch import nn
 
+from speakerid.model_files import nest, section
 from speakerid.voice.calibration import Calibration
 from speakerid.voice.cases import Cases, Rows, Scores, Training
-from speakerid.voice.systems.base import Arrays, nested, under
+from speakerid.voice.systems.base import Arrays
 from speakerid.voice.systems.classical import mfccs
 
 NETWORKS = 5
@@ -45,7 +46,7 @@ class Ensemble:
         arrays: Arrays = {"mean": self.mean, "spread": self.spread, "losses": self.losses}
         for index, network in enumerate(self.networks):
             state = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-            arrays |= nested(str(index), state)
+            arrays |= nest(str(index), state)
         return arrays
 
 
@@ -72,7 +73,9 @@ class NetworkSystem:
     def restore(self, arrays: Arrays) -> Ensemble:
         networks = []
         for index in range(NETWORKS):
-            state = {name: torch.tensor(array) for name, array in under(str(index), arrays).items()}
+            state = {
+                name: torch.tensor(array) for name, array in section(str(index), arrays).items()
+            }
             with torch.random.fork_rng(devices=[]):
                 networks.append(build_network(len(state["output.bias"]) + 1))
             networks[-1].load_state_dict(state)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from speakerid.model_files import nest, section
 from speakerid.voice.calibration import Calibration
 from speakerid.voice.cases import Cases, Scores, Training
-from speakerid.voice.systems.base import Arrays, held_out_scores, nested, under
+from speakerid.voice.systems.base import Arrays, held_out_scores
 from speakerid.voice.systems.linear import ProfileModel
 from speakerid.voice.systems.mixtures import ClassMixtures, MixtureSystem
 
@@ -24,9 +25,9 @@ class Fusion:
 
     def arrays(self) -> Arrays:
         return (
-            nested("profile", self.profile.arrays())
-            | nested("mixtures", self.mixtures.arrays())
-            | nested("weights", vars(self.weights))
+            nest("profile", self.profile.arrays())
+            | nest("mixtures", self.mixtures.arrays())
+            | nest("weights", vars(self.weights))
         )
 
 
@@ -43,7 +44,7 @@ class FusionSystem:
 
     def restore(self, arrays: Arrays) -> Fusion:
         return Fusion(
-            ProfileModel(**under("profile", arrays)),
-            _MIXTURES.restore(under("mixtures", arrays)),
-            Calibration(**under("weights", arrays)),
+            ProfileModel(**section("profile", arrays)),
+            _MIXTURES.restore(section("mixtures", arrays)),
+            Calibration(**section("weights", arrays)),
         )

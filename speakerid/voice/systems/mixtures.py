@@ -9,9 +9,10 @@ from hmmcore import GMM
 from speakerid.features.cepstra import cepstra
 from speakerid.features.lda import LDA
 from speakerid.features.spectra import Frames
+from speakerid.model_files import nest, section
 from speakerid.voice.calibration import Calibration
 from speakerid.voice.cases import Cases, Rows, Scores, Training
-from speakerid.voice.systems.base import Arrays, held_out_scores, nested, under
+from speakerid.voice.systems.base import Arrays, held_out_scores
 
 _FILTERS = 34
 _CEPSTRA = 12
@@ -68,7 +69,7 @@ class ClassMixtures:
                 "means": mixture.means_,
                 "covars": mixture.covars_,
             }
-            arrays |= nested(str(index), parts)
+            arrays |= nest(str(index), parts)
         return arrays
 
 
@@ -97,7 +98,7 @@ class MixtureSystem:
         return replace(self.fit(training), thresholds=thresholds), calibration
 
     def restore(self, arrays: Arrays) -> ClassMixtures:
-        parts = (under(str(index), arrays) for index in range(len(arrays["thresholds"])))
+        parts = (section(str(index), arrays) for index in range(len(arrays["thresholds"])))
         mixtures = [GMM.from_parameters(p["weights"], p["means"], p["covars"]) for p in parts]
         return ClassMixtures(arrays["projection"], mixtures, arrays["thresholds"])
 
