@@ -28,9 +28,16 @@ class UnknownSpeakerError(SpeakerIdError):
 class SpeakerExistsError(SpeakerIdError):
     """The name is taken, and the caller did not ask to add to it or replace it."""
 
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause, self.remedy = cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.remedy}"
+
 
 class EnrolmentError(SpeakerIdError):
-    """A speaker has no take that can be enrolled."""
+    """A speaker has no take that can be enrolled, or a replacement cannot be read."""
 
 
 class ModelError(SpeakerIdError):

@@ -55,10 +55,14 @@ class TakeFeedback:
     used: bool
     problems: tuple[str, ...] = ()
     detail: str | None = None
-    """The cause, if the take was unreadable."""
+    """Why the take was unreadable, or who else has it."""
 
     def __str__(self) -> str:
-        problems = self.detail or ", ".join(self.problems) or "good"
+        problems = ", ".join(self.problems) or "good"
+        if self.detail:
+            problems = (
+                self.detail if self.problems == ("unreadable",) else f"{problems}; {self.detail}"
+            )
         return f"{self.recording}: {problems} ({'used' if self.used else 'not used'})"
 
 
@@ -68,7 +72,8 @@ class Enrolment:
 
     name: str
     enrolled: bool
-    """False if no take was usable, in which case nothing about this name has changed."""
+    """False if no take was usable, or a replacement had an unreadable one. Nothing about this name
+    has then changed."""
     takes: list[TakeFeedback]
     """In the order given."""
     total_takes: int

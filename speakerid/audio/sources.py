@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any, BinaryIO, TypeAlias
 
@@ -26,6 +27,17 @@ def recording_name(recording: Recording) -> str:
         return os.fsdecode(recording) or "recording"
     name = getattr(recording, "name", None)
     return name if isinstance(name, str) and name else "recording"
+
+
+def check_files_exist(recordings: Iterable[Recording]) -> None:
+    """Raise one AudioError that names each path at which there is nothing."""
+    if missing := [
+        f"{recording_name(recording)}: there is no such file"
+        for recording in recordings
+        # Unlike Path.exists, this says False of an empty name, or one that is too long.
+        if isinstance(recording, str | os.PathLike) and not os.path.exists(recording)  # noqa: PTH110
+    ]:
+        raise AudioError("\n".join(missing))
 
 
 def read_channels(recording: Recording) -> Channels:

@@ -6,7 +6,8 @@ from itertools import chain
 from numbers import Real
 from typing import Any
 
-from speakerid.audio import Recording, load_audio, recording_name
+from speakerid.audio import Recording, check_files_exist, load_audio, recording_name
+from speakerid.bank.owners import TakeOwners
 from speakerid.errors import AudioError, EnrolmentError
 from speakerid.features.endpoints import Speech, find_speech
 from speakerid.recipes.base import Model, Recipe, Takes
@@ -18,6 +19,7 @@ CLIPPED = "clipped"
 NOISY = "noisy"
 UNLIKE = "unlike the other takes"
 DUPLICATE = "duplicate"
+SHARED = "enrolled under another name"
 
 ADVISED_TAKES = 3
 MAX_TAKES = 1000
@@ -59,6 +61,7 @@ def review_takes(
     held: list[bytes],
     recipe: Recipe,
     model: Model,
+    owners: TakeOwners,
     *,
     name: str | None = None,
 ) -> tuple[list[TakeFeedback], list[bytes]]:
@@ -71,6 +74,8 @@ def review_takes(
     repeated: list[bytes] = []
     for position, recording in enumerate(recordings):
         check_take_count(position + 1, name)
+        # A mistyped name is the caller's mistake, not a flaw of one take.
+        check_files_exist([recording])
         verdict, features = _review(recording, position, recipe)
         if features in held:
             repeated.append(features)
@@ -78,6 +83,12 @@ def review_takes(
             verdict = TakeFeedback(verdict.recording, used=False, problems=(DUPLICATE,))
         elif features is not None:
             positions[features] = position
+            if owner := owners.claim(features, name):
+                verdict = dataclasses.replace(
+                    verdict,
+                    problems=(*verdict.problems, SHARED),
+                    detail=f"{owner!r} has the same recording, so the two will be confused",
+                )
         feedback.append(verdict)
 
     if positions and len(held) + len(positions) > 1:
@@ -91,6 +102,11 @@ def review_takes(
                     feedback[position], used=not outvoted, problems=problems
                 )
     return feedback, repeated + [take for take, at in positions.items() if feedback[at].used]
+
+
+def any_unreadable(feedback: list[TakeFeedback]) -> bool:
+    """Say whether a recording could not be read at all."""
+    return any(UNREADABLE in take.problems for take in feedback)
 
 
 def more_takes_advised(feedback: list[TakeFeedback], total_takes: int) -> bool:

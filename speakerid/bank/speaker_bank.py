@@ -1,5 +1,6 @@
 """The bank as its users see it."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Literal, Self
@@ -12,6 +13,7 @@ from speakerid.bank import feedback
 from speakerid.bank.changes import apply_change
 from speakerid.bank.feedback import Recordings
 from speakerid.bank.opening import FilePath, as_path, open_store
+from speakerid.bank.owners import TakeOwners
 from speakerid.bank.roster import KEY_TYPE, Roster, StaleError
 from speakerid.errors import EnrolmentError, SettingsError, SpeakerExistsError
 from speakerid.features.endpoints import find_speech
@@ -62,7 +64,8 @@ class SpeakerBank:
         """Enrol one speaker from one or more takes, and say what became of each.
 
         A name that exists is an error unless `existing` is "add" or "replace". Takes that cannot
-        be used are left out; if that is all of them, EnrolmentError gives the causes.
+        be used are left out; if that is all of them, EnrolmentError gives the causes. So it does
+        if a take that is to replace others cannot be read. A missing file is an AudioError.
         """
         enrolments = self.enroll_many(
             {clean_name(name): recordings}, existing=existing, progress=progress
@@ -70,6 +73,8 @@ class SpeakerBank:
         (enrolment,) = enrolments.values()
         if not enrolment.enrolled:
             causes = "; ".join(map(str, enrolment.takes)) or "none was given"
+            if existing == "replace" and enrolment.total_takes:
+                raise EnrolmentError(f"the takes of {enrolment.name!r} were not replaced: {causes}")
             raise EnrolmentError(f"no take of {enrolment.name!r} can be enrolled: {causes}")
         return enrolment
 
@@ -82,7 +87,8 @@ class SpeakerBank:
     ) -> dict[str, Enrolment]:
         """Enrol many speakers in one change, reading one recording at a time.
 
-        A speaker with no usable take is left out, with `enrolled` False, and the rest go in.
+        A speaker with no usable take, or with an unreadable one among replacements, is left out,
+        with `enrolled` False, and the rest go in. A missing file is an AudioError, and nobody does.
         `progress(stage, done, total)` is called as the work goes on, and must not change the bank.
         """
         if existing not in ("error", "add", "replace"):
@@ -92,6 +98,7 @@ class SpeakerBank:
             self._check_new(spellings)
 
         reviews: dict[str, list[TakeFeedback]] = {}
+        owners = TakeOwners(self._store, replaced=spellings if existing == "replace" else ())
         with open_spool(self._store.database.path) as takes:
             # The slow part comes before the lock, so that other writers go on meanwhile.
             model = self._roster.model()
@@ -99,19 +106,20 @@ class SpeakerBank:
                 recordings = feedback.each_recording(speakers[spelling] for spelling in typed)
                 held = self._store.takes(name) if existing == "add" else []
                 reviews[name], kept = feedback.review_takes(
-                    recordings, held, self.recipe, model, name=name
+                    recordings, held, self.recipe, model, owners, name=name
                 )
                 if kept:
                     takes[name] = kept
                 progress("Reading takes", len(reviews), len(spellings))
             if any(takes):
-                self._commit(takes, existing, progress)
+                self._commit(takes, reviews, existing, progress)
             return {name: self._enrolment(name, review, takes) for name, review in reviews.items()}
 
     def review(self, recordings: Recordings) -> list[TakeFeedback]:
         """Return the feedback that enrolling a new speaker would give, and change nothing."""
         offered = feedback.each_recording([recordings])
-        return feedback.review_takes(offered, [], self.recipe, self._roster.model())[0]
+        model, owners = self._roster.model(), TakeOwners(self._store)
+        return feedback.review_takes(offered, [], self.recipe, model, owners)[0]
 
     def identify(
         self,
@@ -207,11 +215,17 @@ class SpeakerBank:
         if taken:
             others = f" (and {len(taken) - 1:,} more)" if taken[1:] else ""
             raise SpeakerExistsError(
-                f"{taken[0]!r}{others} is already enrolled; "
-                'set the option "existing" to "add" to add takes, or to "replace" to start again'
+                f"{taken[0]!r}{others} is already enrolled",
+                'set the option "existing" to "add" to add takes, or to "replace" to start again',
             )
 
-    def _commit(self, takes: Spool, existing: Existing, progress: Progress) -> None:
+    def _commit(
+        self,
+        takes: Spool,
+        reviews: Mapping[str, list[TakeFeedback]],
+        existing: Existing,
+        progress: Progress,
+    ) -> None:
         with self._store.changing():
             # Another writer may have touched these names since they were last looked at.
             if existing == "error":
@@ -220,6 +234,12 @@ class SpeakerBank:
                 for name in takes:
                     takes[name] = list(dict.fromkeys(self._store.takes(name) + takes[name]))
                     feedback.check_take_count(takes.count(name), name)
+            else:
+                for name in list(takes):
+                    if feedback.any_unreadable(reviews[name]) and self._store.take_count(name):
+                        del takes[name]
+                if not any(takes):
+                    return
             apply_change(
                 self._store,
                 self._roster,
@@ -231,6 +251,8 @@ class SpeakerBank:
 
     def _enrolment(self, name: str, review: list[TakeFeedback], takes: Spool) -> Enrolment:
         enrolled = name in takes
+        if not enrolled:
+            review = [dataclasses.replace(take, used=False) for take in review]
         total = takes.count(name) if enrolled else self._store.take_count(name)
         return Enrolment(name, enrolled, review, total, feedback.more_takes_advised(review, total))
 

@@ -8,7 +8,7 @@ import click
 
 from speakerid.cli.arguments import ANY_PATH, bank_argument, read_settings
 from speakerid.cli.output import ERROR, json_option, print_json, progress, safe
-from speakerid.errors import ManifestError
+from speakerid.errors import ManifestError, SpeakerExistsError
 from speakerid.names import clean_name
 from speakerid.recipes import DEFAULT_RECIPE, RECIPES, make_recipe
 from speakerid.results import Enrolment
@@ -64,7 +64,9 @@ def enroll(
     as_json: bool,
 ) -> None:
     """Enrol NAME from takes of a pass-phrase. BANK is made if it is missing."""
+    from speakerid.audio import check_files_exist
     from speakerid.bank import SpeakerBank
+    from speakerid.bank.drafting import change_or_create
 
     if manifest and name is None:
         speakers = _read_speakers(manifest)
@@ -73,19 +75,28 @@ def enroll(
         if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113
             raise click.UsageError(f"NAME is missing: {safe(name)} is a file.")
         name = clean_name(name)
+        check_files_exist(files)
     else:
         raise click.UsageError("Give either a NAME and at least one FILE, or --manifest.")
     tuned = make_recipe(recipe or DEFAULT_RECIPE, settings) if settings else None
-    if not bank_path.exists():
-        click.echo(f"Making a new bank, {safe(bank_path)}", err=True)
-    with (
-        SpeakerBank(bank_path, recipe=tuned or recipe, background=background) as bank,
-        progress(quiet_if_piped=not manifest) as report,
-    ):
-        if name is None:
-            results = list(bank.enroll_many(speakers, existing=existing, progress=report).values())
-        else:
-            results = [bank.enroll(name, files, existing=existing, progress=report)]
+    is_new = not bank_path.exists()
+    with progress(quiet_if_piped=not manifest) as report:
+
+        def change(bank: SpeakerBank) -> list[Enrolment]:
+            if name is None:
+                return list(bank.enroll_many(speakers, existing=existing, progress=report).values())
+            return [bank.enroll(name, files, existing=existing, progress=report)]
+
+        try:
+            results = change_or_create(
+                bank_path, change, recipe=tuned or recipe, background=background
+            )
+        except SpeakerExistsError as error:
+            raise SpeakerExistsError(
+                error.cause, "use --existing add to add takes, or --existing replace to start again"
+            ) from None
+    if is_new and bank_path.exists():
+        click.echo(f"Made a new bank, {safe(bank_path)}", err=True)
     for enrolment in results:
         if as_json:
             print_json(enrolment)
@@ -110,10 +121,19 @@ def _read_speakers(manifest: Path) -> dict[str, list[Path]]:
 def _print(enrolment: Enrolment, *, every_take: bool) -> None:
     name, total = safe(enrolment.name), enrolment.total_takes
     if enrolment.enrolled:
-        advice = " More takes are advised." if enrolment.more_takes_advised else ""
-        click.echo(f"Enrolled {name} with {total} take{'s' * (total != 1)}.{advice}")
-    else:
+        click.echo(f"Enrolled {name} with {total} take{'s' * (total != 1)}.{_advice(enrolment)}")
+    elif not total:
         click.echo(f"Did not enrol {name}: no take is usable.")
+    else:
+        click.echo(f"Did not change {name}, because of these takes:")
     for take in enrolment.takes:
         if every_take or take.problems:
             click.echo(f"  {safe(take)}")
+
+
+def _advice(enrolment: Enrolment) -> str:
+    from speakerid.bank.feedback import ADVISED_TAKES
+
+    if not enrolment.more_takes_advised:
+        return ""
+    return f" Add more: with fewer than {ADVISED_TAKES} good takes, they are refused more often."

@@ -30,6 +30,9 @@ class Spool:
             self._file.seek(start)
             return [self._file.read(size) for size in sizes]
 
+    def __delitem__(self, name: str) -> None:
+        del self._places[name]
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)
 

@@ -3,6 +3,7 @@
 import json
 import secrets
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,7 +24,9 @@ _SCHEMA = (
     "CREATE TABLE speakers "
     "(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, takes INTEGER, learnt INTEGER)",
     "CREATE INDEX population ON speakers (id) WHERE learnt",
-    "CREATE TABLE takes (id INTEGER PRIMARY KEY, speaker INTEGER, padding BLOB, features BLOB)",
+    "CREATE TABLE takes "
+    "(id INTEGER PRIMARY KEY, speaker INTEGER, checksum INTEGER, padding BLOB, features BLOB)",
+    "CREATE INDEX takes_by_checksum ON takes (checksum)",
     "CREATE INDEX takes_by_speaker ON takes (speaker)",
     "CREATE TABLE keys (speaker INTEGER PRIMARY KEY, padding BLOB, key BLOB)",
     "CREATE TABLE details (speaker INTEGER PRIMARY KEY, padding BLOB, detail BLOB)",
@@ -35,6 +38,8 @@ GARBLED = "its list of speakers is garbled"
 
 # Pages: 64 MB, which is checked in a few hundredths of a second.
 _CHECKED_BEFORE_WRITING = 16_384
+# Takes with one checksum that are compared in full. Chance seldom makes even two.
+_SAME_CHECKSUM = 4
 
 
 class State(NamedTuple):
@@ -138,6 +143,16 @@ class Store:
                 raise DamagedError(f"takes of {name!r} are missing")
             return [unseal(features, name) for (features,) in rows]
 
+    def holder(self, features: bytes, *, other_than: str | None) -> str | None:
+        """Return someone who has exactly this take."""
+        with self.reading() as connection:
+            rows = connection.execute(
+                "SELECT name, features FROM takes JOIN speakers ON speaker = speakers.id "
+                "WHERE checksum = ? AND name IS NOT ? LIMIT ?",
+                (zlib.crc32(features), other_than, _SAME_CHECKSUM),
+            ).fetchall()
+            return next((name for name, held in rows if unseal(held, name) == features), None)
+
     def keys(self, *, after: int) -> Iterator[tuple[int, str, bytes]]:
         """Within `reading`, yield the id, name and key of each speaker past an id, in order."""
         with self.reading() as connection:
@@ -231,8 +246,8 @@ def _put_speaker(connection: sqlite3.Connection, name: str, takes: list[bytes]) 
         "INSERT INTO speakers VALUES (NULL, ?, ?, ?)", (name, len(takes), was_learnt)
     ).lastrowid
     connection.executemany(
-        f"INSERT INTO takes VALUES (NULL, ?, {_PADDING}, ?)",
-        [(speaker, seal(features, name)) for features in takes],
+        f"INSERT INTO takes VALUES (NULL, ?, ?, {_PADDING}, ?)",
+        [(speaker, zlib.crc32(features), seal(features, name)) for features in takes],
     )
 
 

@@ -104,9 +104,44 @@ def test_adding_the_same_takes_again_changes_nothing(bank):
 
 
 def test_a_failed_replacement_keeps_the_speaker(bank):
-    with pytest.raises(EnrolmentError, match=r"take 1: no speech.*missing\.wav"):
-        bank.enroll("Ana", [SILENCE, "missing.wav"], existing="replace")
+    with pytest.raises(EnrolmentError, match="take 1: no speech"):
+        bank.enroll("Ana", [SILENCE], existing="replace")
+    with pytest.raises(EnrolmentError, match=r"not replaced: take 1: good \(not used\); take 2"):
+        bank.enroll("Ana", [take(5), b"not audio"], existing="replace")
     assert bank.verify("Ana", take(2, 9))
+
+
+def test_a_batch_goes_on_past_a_replacement_that_cannot_be_read(bank):
+    offered = {"Ana": [take(5), b""], "Bo": [take(6)], "Cy": [take(7), b""]}
+    results = bank.enroll_many(offered, existing="replace")
+    assert [result.enrolled for result in results.values()] == [False, True, True]
+    assert bank.take_counts == {"Ana": 2, "Bo": 1, "Cy": 1, "민수": 2}
+
+
+@pytest.mark.parametrize("existing", ["error", "add", "replace"])
+@pytest.mark.parametrize("form", [list, iter])
+def test_a_missing_file_changes_nobody(bank, existing, form):
+    with pytest.raises(AudioError, match=r"typo\.wav: there is no such file"):
+        bank.enroll_many({"Cy": takes(4), "Di": form([take(5), "typo.wav"])}, existing=existing)
+    assert len(bank) == 3
+
+
+def test_a_recording_under_a_second_name_is_pointed_out(bank):
+    offered = {"Anna": [take(2), take(2, 5)], "Cy": [take(4)], "Di": [take(4)]}
+    results = bank.enroll_many(offered)
+    (copied, new), (first,), (second,) = (result.takes for result in results.values())
+    assert copied.problems == second.problems == (feedback.SHARED,)
+    assert "'Ana'" in str(copied)
+    assert "'Cy'" in str(second)
+    assert new.problems == first.problems == ()
+    assert bank.review(take(3))[0].problems == (feedback.SHARED,)
+
+
+def test_takes_may_move_to_another_name(bank):
+    results = bank.enroll_many({"Ana": takes(3), "Bo": takes(2)}, existing="replace")
+    bank.remove("민수")
+    for enrolment in (*results.values(), bank.enroll("Minsu", takes(1))):
+        assert [t.problems for t in enrolment.takes] == [(), ()]
 
 
 def test_remove(bank):

@@ -34,12 +34,14 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_enroll_prints_feedback_on_each_take():
-    result = run("enroll", "voices.db", "Bo", "stranger.wav", "missing.wav")
+    Path("empty.wav").touch()
+    result = run("enroll", "voices.db", "Bo", "stranger.wav", "empty.wav")
     assert result.exit_code == 0
     assert result.stdout.splitlines() == [
-        "Enrolled Bo with 1 take. More takes are advised.",
+        "Enrolled Bo with 1 take. "
+        "Add more: with fewer than 3 good takes, they are refused more often.",
         "  stranger.wav: good (used)",
-        "  missing.wav: there is no such file (not used)",
+        "  empty.wav: the file is empty (not used)",
     ]
     assert run("list", "voices.db").stdout.splitlines() == ["Ana", "Bo", "민수"]
 
@@ -138,7 +140,13 @@ def test_names_cannot_steer_the_terminal():
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("enroll voices.db Ana ana.wav", "already enrolled"),
+        ("enroll voices.db Ana ana.wav", "already enrolled; use --existing add"),
+        ("enroll voices.db Ana ana.wav 2.wav 3.wav --existing=replace", "3.wav: there is no such"),
+        ("enroll voices.db Ana ana.wav notes.wav --existing=replace", "were not replaced"),
+        ("enroll voices.db Mary Jane stranger.wav", "Jane: there is no such file"),
+        ("enroll new.db Cy typo.wav", "typo.wav"),
+        ("enroll new.db Cy notes.wav", "notes.wav"),
+        ("enroll missing/new.db Cy ana.wav", "missing/new.db: cannot create"),
         ("enroll voices.db Bo notes.wav", "notes.wav"),
         ("enroll voices.db stranger.wav", "NAME and at least one FILE"),
         ("enroll voices.db stranger.wav ana.wav", "NAME is missing"),

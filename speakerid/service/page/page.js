@@ -161,6 +161,7 @@ function takeItem(take) {
     const { used, problems, detail } = take.feedback;
     badge.textContent = problems.join(", ") || "good";
     if (!used) $("small", item).textContent = detail ? `Left out: ${detail}` : "Left out";
+    else if (detail) $("small", item).textContent = detail;
     badge.classList.add(!used ? "bad" : problems.length ? "warn" : "good");
   }
 
