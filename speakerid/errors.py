@@ -1,5 +1,7 @@
 """Every error that speakerid raises for bad input. Messages name the cause."""
 
+from typing import Self
+
 
 class SpeakerIdError(Exception):
     """The base of all errors that a caller can act on."""
@@ -46,3 +48,8 @@ class ModelError(SpeakerIdError):
 
 class MissingExtraError(SpeakerIdError):
     """A feature needs an optional dependency that is not installed."""
+
+    @classmethod
+    def for_extra(cls, extra: str, need: str) -> Self:
+        """Say how to install it. speakerid is not on PyPI, so pip needs its folder."""
+        return cls(f"{need}: run pip install '.[{extra}]' in speakerid's folder")

@@ -109,7 +109,7 @@ def _on_cluster(address: str) -> Iterator[Executor]:
     try:
         import distributed
     except ImportError as error:
-        raise MissingExtraError("a scheduler needs Dask: pip install 'speakerid[dask]'") from error
+        raise MissingExtraError.for_extra("dask", "a scheduler needs Dask") from error
 
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

@@ -57,21 +57,21 @@ def serve(
         import python_multipart  # noqa: F401  (FastAPI would ask for it with a traceback)
         import uvicorn
 
-        from speakerid.service.app import create_app
+        from speakerid.service.app import check_token, create_app
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f"the service needs {error.name}; install the extra: pip install 'speakerid[serve]'"
-        ) from None
+        raise MissingExtraError.for_extra("serve", f"the service needs {error.name}") from None
     from speakerid.bank import SpeakerBank
 
     made_token = None if token else secrets.token_hex(20)
+    token = token or made_token or ""
+    check_token(token)
     with _listen(host, port) as listener:
         if not bank_path.exists():
             click.echo(f"Making a new bank, {safe(bank_path)}", err=True)
         with SpeakerBank(bank_path) as bank:
             app = create_app(
                 bank,
-                token=token or made_token or "",
+                token=token,
                 max_upload_mb=max_upload,
                 limit_rejections=limit_rejections,
             )

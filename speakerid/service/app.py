@@ -37,12 +37,17 @@ class _Service(FastAPI):
         return description
 
 
+def check_token(token: str) -> None:
+    """Refuse a token that a header could not carry."""
+    if not (token and token.isascii() and token.isprintable() and " " not in token):
+        raise SettingsError("a token must be ASCII letters, digits or punctuation, with no spaces")
+
+
 def create_app(
     bank: SpeakerBank, *, token: str, max_upload_mb: int = 32, limit_rejections: bool = True
 ) -> FastAPI:
     """Return an ASGI application that serves the bank to whoever holds the token."""
-    if not (token and token.isascii() and token.isprintable() and " " not in token):
-        raise SettingsError("a token must be ASCII letters, digits or punctuation, with no spaces")
+    check_token(token)
     app = _Service(
         title="speakerid",
         summary="Enrol speakers by a pass-phrase, and recognise them.",

@@ -50,12 +50,13 @@ class Guard:
 
     def _check_token(self, authorization: str | None, client: str) -> None:
         challenge = {"WWW-Authenticate": "Bearer"}
+        scheme, _, token = (authorization or "").strip().partition(" ")
         # This is no guess. If it counted, any web page could lock the user out of their own server.
-        if authorization is None:
-            raise HTTPException(401, "send the header 'Authorization: Bearer TOKEN'", challenge)
+        if not token and scheme.lower() in ("", "bearer"):
+            remedy = "send the header 'Authorization: Bearer TOKEN'"
+            raise HTTPException(401, f"the token is missing; {remedy}", challenge)
         # The right token waits too, or the answer would still tell right from wrong.
         self._attempts.check(client)
-        scheme, _, token = authorization.partition(" ")
         matches = hmac.compare_digest(token.strip().encode("latin-1"), self._token)
         if scheme.lower() != "bearer" or not matches:
             self._attempts.fail(client)

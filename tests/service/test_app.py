@@ -166,8 +166,21 @@ def test_under_a_prefix_the_page_is_public_and_the_routes_are_not(client):
         assert {path: visitor.get(f"/voices{path}").status_code for path in statuses} == statuses
 
 
+def test_an_empty_token_is_missing_and_is_no_guess(client):
+    for empty in ["", "Bearer", "Bearer ", "bearer  "] * 3:
+        answer = client.get("/speakers", headers={"Authorization": empty})
+        assert (answer.status_code, answer.json()["error"][:20]) == (401, "the token is missing")
+    assert client.get("/speakers").status_code == 200
+
+
 def test_after_ten_wrong_tokens_even_the_right_one_waits(client):
-    for guess in [b"", b"Bearer", b"Basic open-sesame", "Bearer 열려라".encode(), b"Bearer x"] * 2:
+    for guess in [
+        b"x",
+        b"open-sesame",
+        b"Basic open-sesame",
+        "Bearer 열려라".encode(),
+        b"Bearer x",
+    ] * 2:
         assert client.get("/speakers").status_code == 200
         assert client.get("/speakers", headers={"Authorization": guess}).status_code == 401
     answer = client.get("/speakers")

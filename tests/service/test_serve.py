@@ -50,9 +50,15 @@ def test_a_port_in_use_is_explained_and_no_bank_is_made(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+def test_an_unusable_token_is_explained_and_no_bank_is_made(tmp_path):
+    arguments = ["serve", str(tmp_path / "bank.db"), "--port=0", "--token", "two words"]
+    assert "no spaces" in CliRunner().invoke(main, arguments).stderr
+    assert not any(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("module", ["uvicorn", "python_multipart"])
 def test_a_missing_extra_is_explained(tmp_path, monkeypatch, module):
     monkeypatch.setitem(sys.modules, module, None)
     result = CliRunner().invoke(main, ["serve", str(tmp_path / "bank.db")])
     assert result.exit_code == 2
-    assert "speakerid[serve]" in result.stderr
+    assert "pip install '.[serve]' in speakerid's folder" in result.stderr

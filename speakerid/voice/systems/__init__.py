@@ -38,9 +38,7 @@ def find_system(name: str) -> "System":
         try:
             from speakerid.voice.systems.cnn import NetworkSystem
         except ModuleNotFoundError as error:
-            raise MissingExtraError(
-                "the CNN needs PyTorch: run pip install '.[cnn]' in speakerid's folder"
-            ) from error
+            raise MissingExtraError.for_extra("cnn", "the CNN needs PyTorch") from error
         return NetworkSystem()
     from speakerid.voice.systems.classical import LEARNERS
 
