@@ -18,7 +18,7 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
         soundfile.write(name, *voice.say(take=take))
     Path("take2.m4a").write_bytes(FORMS["m4a"](voice.say(take=3)[0]))
 
-    for page in ("guide.md", "reference.md", "formats.md"):
+    for page in ("guide.md", "reference.md", "formats.md", "inputs.md"):
         examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
         assert examples
         exec("\n".join(examples), {})
