@@ -13,6 +13,7 @@ from speakerid.errors import ManifestError
 from speakerid.tables import MAX_LINES, Record, check_identifiers, read_table
 
 ROLES = ("enroll", "test", "stranger", "wrong_phrase")
+FOLDER_TABLE = "manifest.csv"
 
 # What counts as a recording in a folder. A table may list files of any name.
 _AUDIO_SUFFIX = re.compile(
@@ -43,10 +44,13 @@ class Row:
 def read_manifest(path: str | os.PathLike[str]) -> list[Row]:
     """Read a table, or a folder laid out as SPEAKER/FILE or SPEAKER/SESSION/FILE.
 
+    A folder that holds a manifest.csv stands for that table.
     A table has the columns path and speaker, and may have role, session and phrase. Every path in
     the result is absolute and exists. Raises ManifestError with the line and the cause.
     """
-    if Path(path).is_dir():
+    if os.path.isfile(Path(path, FOLDER_TABLE)):  # noqa: PTH113
+        path = Path(path, FOLDER_TABLE)
+    elif Path(path).is_dir():
         return _read_folders(Path(path))
     records = read_table(path, required=("path", "speaker"), optional=("role", "session", "phrase"))
     check_identifiers(path, records, "speaker")
@@ -149,7 +153,14 @@ def _spellings(text: str) -> Iterator[str]:
     yield unicodedata.normalize("NFD", portable)
 
 
+def find_recordings(folder: Path) -> list[Path]:
+    """Return the recordings at any depth in a folder, in the order in which people count."""
+    return [folder.joinpath(*parts) for parts in _recordings_under(folder, (), frozenset())]
+
+
 def _read_folders(root: Path) -> list[Row]:
+    if table := min(root.glob(f"[!.]*/{FOLDER_TABLE}"), default=None):
+        raise ManifestError(f"{root}: {table.parent.name} is a corpus, not a speaker; give {table}")
     rows = []
     for parts in _recordings_under(root, (), frozenset()):
         *folders, _ = (unicodedata.normalize("NFC", part) for part in parts)

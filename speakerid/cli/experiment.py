@@ -86,13 +86,14 @@ def experiment(
     """Measure accuracy and decisions on a corpus, and write a report.
 
     MANIFEST is a table with the columns path, speaker and either role or session, or a folder
-    that holds a folder for each speaker.
+    that holds either a manifest.csv or a folder for each speaker.
     """
     # Imported here so that --help does not wait for NumPy and Matplotlib.
     from speakerid.cli.figures import print_figures
     from speakerid.executor import open_executor
     from speakerid.experiments.corpora import prepare_corpus
     from speakerid.experiments.experiment import run_experiment
+    from speakerid.experiments.protocol import Protocol
     from speakerid.manifest import read_manifest
 
     spec = load_spec(spec_name).with_recipe(recipe, settings, background)
@@ -103,6 +104,10 @@ def experiment(
     if protocol:
         manifest = prepare_corpus(protocol, manifest, out / "corpus")
     rows = read_manifest(manifest)
+    plan = Protocol.from_rows(
+        rows, enroll_sessions=spec.enroll_sessions, enroll_takes=spec.enroll_takes
+    )
+    click.echo(safe(plan.describe()), err=True)
     with open_executor(jobs, scheduler) as executor, progress() as report:
         result = run_experiment(rows, spec, out, source=source, executor=executor, progress=report)
     if as_json:

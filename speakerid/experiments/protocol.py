@@ -1,7 +1,7 @@
 """Who enrols with which recordings, and which recordings are then tried against them."""
 
 import dataclasses
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +59,13 @@ class Protocol:
         """Every speaker's enrolment rows."""
         return [row for rows in self.enrolment.values() for row in rows]
 
+    def describe(self) -> str:
+        """Say who and what was found, so that a misread corpus is noticed."""
+        roles = Counter(row.role for row in (*self.enroll_rows, *self.probes))
+        names = ", ".join([*self.enrolment][:3]) + (", ..." if len(self.enrolment) > 3 else "")
+        counts = ", ".join(f"{count:,} {role}" for role, count in roles.items())
+        return f"Speakers: {len(self.enrolment):,} ({names}). Recordings: {counts}. {self.split}"
+
     def _check(self) -> None:
         if problems := [
             f"\n  line {row.line}: {row.speaker} has a {row.role} row, but "
@@ -69,6 +76,11 @@ class Protocol:
             raise ManifestError("some roles contradict each other:" + "".join(problems))
         if not any(row.role == "test" for row in self.probes):
             raise ManifestError(f"no recording is left to test with. {self.split}")
+        if len(everyone := {*self.enrolment, *(row.speaker for row in self.probes)}) < 2:
+            raise ManifestError(
+                "an experiment needs at least two speakers, and every recording is by "
+                f"{everyone.pop()!r}; if that is a folder of speakers, give that folder"
+            )
 
     def small_banks(self, size: int, draws: int) -> Iterator[Self]:
         """Yield seeded random banks of `size` speakers, none of them if nobody would be left out.

@@ -47,6 +47,21 @@ def test_the_three_kinds_of_input_give_the_same_scores(corpus, experiment, tmp_p
     assert result["systems"][0]["settings"]["n_states"] == 2
 
 
+def test_a_folder_one_level_too_high_is_refused(corpus, experiment):
+    finished = experiment(corpus, *QUICK)
+    assert finished.exit_code == 2
+    assert "every recording is by 'takes'" in finished.stderr
+
+
+def test_a_folders_own_manifest_is_used_and_the_split_is_printed(corpus, experiment, tmp_path):
+    copy = shutil.copytree(corpus, tmp_path / "data" / "corpus")
+    (copy / "roles.csv").rename(copy / "manifest.csv")
+    assert experiment(copy, *QUICK, "--extras=none").stderr.startswith(
+        "Speakers: 3 (Ana, Bo, 민수). Recordings: 6 enroll, 6 test. The manifest gives"
+    )
+    assert "corpus is a corpus, not a speaker" in experiment(copy.parent, *QUICK).stderr
+
+
 def test_with_no_options_the_default_recipe_gets_every_run(corpus, experiment):
     (system,) = json.loads(experiment(corpus / "takes", "--draws", 2, "--json").stdout)["systems"]
     assert system["recipe"] == "passphrase"

@@ -18,6 +18,7 @@ def with_roles(*pairs):
 
 def test_roles_come_before_sessions():
     rows = [Row(Path("a"), "A", "test", "1"), Row(Path("b"), "A", "enroll", "2")]
+    rows.append(Row(Path("c"), "B", "stranger", "1"))
     assert split(rows).takes == {"A": [Path("b")]}
 
 
@@ -37,7 +38,8 @@ def test_without_sessions_the_first_takes_enrol_and_some_are_left_to_test():
 
 
 def test_names_are_spelt_as_the_bank_will_spell_them():
-    assert list(split(with_roles(("A ", "enroll"), ("A", "test"))).takes) == ["A"]
+    rows = with_roles(("A ", "enroll"), ("A", "test"), ("B", "stranger"))
+    assert list(split(rows).takes) == ["A"]
 
 
 @pytest.mark.parametrize(
