@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from speakerid.cli.output import ERROR, print_error
+from speakerid.cli.termination import tidy_termination
 from speakerid.errors import SpeakerIdError
 
 # What a shell reports for a process that the signal ended.
@@ -46,7 +47,8 @@ class _Frame(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with tidy_termination():
+                return super().invoke(ctx)
         except click.ClickException as error:
             error.show()
         except click.exceptions.Exit:

@@ -1,6 +1,5 @@
 """The command that trains a background model."""
 
-import tempfile
 from pathlib import Path
 
 import click
@@ -43,11 +42,12 @@ def background(
     from speakerid.manifest import read_manifest
     from speakerid.recipes.background import BACKGROUND_FILE
     from speakerid.recipes.passphrase.training import train_background
+    from speakerid.scratch import scratch_folder
 
     BACKGROUND_FILE.check_destination(out)
-    with tempfile.TemporaryDirectory(dir=out.absolute().parent) as scratch:
+    with scratch_folder(out.parent) as scratch:
         if protocol:
-            manifest = prepare_corpus(protocol, manifest, Path(scratch))
+            manifest = prepare_corpus(protocol, manifest, scratch)
         rows = read_manifest(manifest)
         with open_executor(jobs, scheduler) as executor, progress() as report:
             trained = train_background(rows, executor=executor, progress=report)

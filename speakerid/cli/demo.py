@@ -44,7 +44,8 @@ def demo(out: Path, speakers: int) -> None:
         left = run_demo(out, speakers=speakers, executor=executor, progress=report)
     click.echo()
     print_figures(left.result)
-    click.echo(f"\n{NOTICE}\nThe report is {safe(out / 'report.html')}\n\nTry these next:")
+    page = left.bank.with_name("report.html")
+    click.echo(f"\n{NOTICE}\nThe report is {safe(page)}\n\nTry these next:")
     *takes, last_take = left.newcomer
     for purpose, arguments in {
         "Who is this?": ["identify", left.bank, left.probe],

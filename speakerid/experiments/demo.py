@@ -1,7 +1,6 @@
 """The paper's protocol on synthetic voices: five takes in each of three weeks. Week 1 enrols."""
 
 import io
-import tempfile
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -18,11 +17,14 @@ from speakerid.experiments.results import Result
 from speakerid.experiments.spec import Spec, System
 from speakerid.manifest import Row
 from speakerid.progress import Progress
+from speakerid.scratch import scratch_folder
 from speakerid.synthetic import OTHER_PHRASE, PASS_PHRASE, Voice
 
 WEEKS = 3
 TAKES = 5
 NOTICE = "The voices are synthetic. These figures say nothing about accuracy on real speech."
+
+_BANK = "voices.db"
 
 
 @dataclass(frozen=True)
@@ -40,25 +42,27 @@ class Demo:
 
 
 def run_demo(out: Path, *, speakers: int, executor: Executor, progress: Progress) -> Demo:
-    """Run the experiment, and leave its report, its bank and some recordings in `out`."""
+    """Run the experiment, and leave its report, its bank and some recordings in `out`.
+
+    If an earlier demo is there, they go into a new folder within it.
+    """
     out.mkdir(parents=True, exist_ok=True)
     spec = Spec(
         title=f"{speakers} synthetic voices say “{PASS_PHRASE}”",
         notice=NOTICE,
         systems=(System(),),
     )
-    # Somebody may have enrolled real people into the bank of an earlier demo.
-    names = ("voices.db" if number == 1 else f"voices-{number}.db" for number in count(1))
-    bank = next(out / name for name in names if not (out / name).exists())
-    with tempfile.TemporaryDirectory(prefix="synthetic-", dir=out.absolute()) as scratch:
-        corpus, rows = Path(scratch), []
+    folder = _unused_folder(out)
+    bank = folder / _BANK
+    with scratch_folder(out) as corpus:
+        rows = []
         for done, own in enumerate(executor.map(partial(_record, corpus), range(speakers)), 1):
             rows += own
             progress("Synthesising voices", done, speakers)
         result = run_experiment(
             rows,
             spec,
-            out,
+            folder,
             source="speakerid demo",
             executor=executor,
             progress=progress,
@@ -68,14 +72,20 @@ def run_demo(out: Path, *, speakers: int, executor: Executor, progress: Progress
     example = _example(bank, speakers)
     name, known, unknown = _name(example), Voice.from_seed(example), Voice.from_seed(speakers)
     takes = {
-        out / f"{name}.wav": _new_take(example),
-        out / f"{name}-other-words.wav": known.say(OTHER_PHRASE, week=1),
-        **{out / f"newcomer-{take}.wav": unknown.say(take=take) for take in range(1, 5)},
+        folder / f"{name}.wav": _new_take(example),
+        folder / f"{name}-other-words.wav": known.say(OTHER_PHRASE, week=1),
+        **{folder / f"newcomer-{take}.wav": unknown.say(take=take) for take in range(1, 5)},
     }
     for path, (samples, rate) in takes.items():
         soundfile.write(path, samples, rate)
     probe, wrong_phrase, *newcomer = takes
     return Demo(result, bank, name, probe, wrong_phrase, newcomer)
+
+
+def _unused_folder(out: Path) -> Path:
+    """An earlier demo's bank may hold real people, and its advice needs its own recordings."""
+    folders = (out if number == 1 else out / f"run-{number}" for number in count(1))
+    return next(folder for folder in folders if not (folder / _BANK).exists())
 
 
 def _example(path: Path, speakers: int) -> int:

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import shutil
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,6 +25,7 @@ from speakerid.experiments.trials import NOBODY, Enrolled, Trials, new_bank
 from speakerid.manifest import Row
 from speakerid.progress import Progress, quietly
 from speakerid.recipes import describe_recipe, make_recipe
+from speakerid.scratch import scratch_folder
 from speakerid.tables import write_table
 
 MAX_SCORES = 200_000_000
@@ -61,8 +61,8 @@ def run_experiment(
     out.mkdir(parents=True, exist_ok=True)
     findings = _Findings(protocol)
     numbers = {system.label: number for number, system in enumerate(systems, 1)}
-    with tempfile.TemporaryDirectory(prefix="banks-", dir=out.absolute()) as scratch:
-        banks = runner.enrol(systems, spec.extras, Path(scratch))
+    with scratch_folder(out) as scratch:
+        banks = runner.enrol(systems, spec.extras, scratch)
         for (label, run), trials in runner.probe(banks):
             findings.add((label, run), trials, out / f"scores-{numbers[label]:02d}-{run}.csv")
         if keep_bank:

@@ -3,11 +3,10 @@ import shlex
 
 from click.testing import CliRunner
 
-from speakerid import SpeakerBank
 from speakerid.cli import main
 
 
-def test_the_demos_advice_works_and_a_second_demo_keeps_the_first_bank(tmp_path):
+def test_the_demos_advice_works_and_a_second_demo_keeps_the_first(tmp_path):
     out, runner = tmp_path / "my demo", CliRunner()
     demo = runner.invoke(main, ["demo", "--speakers", "24", "--out", str(out)])
     assert demo.exit_code == 0
@@ -23,7 +22,8 @@ def test_the_demos_advice_works_and_a_second_demo_keeps_the_first_bank(tmp_path)
     assert [x.exit_code for x in (known, wrong_words, stranger, enrol, newcomer)] == [0, 1, 1, 0, 0]
     assert "wrong phrase" in wrong_words.stdout
 
+    first = {file: file.read_bytes() for file in out.iterdir()}
     again = runner.invoke(main, ["demo", "--speakers", "2", "--out", str(out)])
-    assert "voices-2.db" in again.stdout
-    with SpeakerBank(out / "voices.db", create=False) as bank:
-        assert "newcomer" in bank
+    assert str(out / "run-2" / "voices.db") in again.stdout
+    assert str(out / "run-2" / "report.html") in again.stdout
+    assert {file: file.read_bytes() for file in out.iterdir() if file.name != "run-2"} == first

@@ -88,6 +88,16 @@ def test_ctrl_c_ends_a_command_that_is_waiting_for_another_writer(files, tmp_pat
         assert reopened.speakers == ["민수"]
 
 
+def test_sigterm_leaves_no_scratch_files(tmp_path):
+    command = [*SPEAKERID, "demo", "--speakers", "2000", "--out", tmp_path]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE) as process:
+        assert any(line.startswith(b"Synthesising") for line in process.stderr)
+        process.terminate()
+        rest = process.stderr.read()
+    assert (process.returncode, rest) == (-signal.SIGTERM, b"")
+    assert not any(tmp_path.iterdir())
+
+
 def test_a_fault_of_our_own_is_not_mistaken_for_no_match(files, monkeypatch):
     monkeypatch.setattr(SpeakerBank, "identify", lambda *_, **__: 1 / 0)
     result = CliRunner().invoke(main, ["identify", *map(str, files)])
