@@ -45,17 +45,22 @@ class Record:
 
 
 def read_table(
-    path: str | os.PathLike[str], *, required: Sequence[str], optional: Sequence[str] = ()
+    path: str | os.PathLike[str],
+    *,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    other_names: Mapping[str, Sequence[str]] | None = None,
 ) -> list[Record]:
     """Read the named columns, given in lower case, of a UTF-8 table with at least one row.
 
     The separator is the one under which some early line names every required column. Cells stay
-    text. Raises ManifestError with the file, the line and the cause.
+    text. An optional column that is absent is looked for under its `other_names`. Raises
+    ManifestError with the file, the line and the cause.
     """
     try:
         lines = io.StringIO(_read_text(Path(path)))
         header_line, separator, header = _find_header(lines, required, optional)
-        columns = {name: header.index(name) for name in (*required, *optional) if name in header}
+        columns = find_columns(header, (*required, *optional), other_names or {})
         records = [
             _record(line, row, columns, required)
             for line, row in _rows(lines, separator, header, start=header_line + 1)
@@ -65,6 +70,25 @@ def read_table(
     if not records:
         raise ManifestError(f"{path}: there are no rows below the header on line {header_line}")
     return records
+
+
+def read_header(path: str | os.PathLike[str], *, required: Sequence[str]) -> list[str]:
+    """Return a table's column names, in lower case."""
+    try:
+        return _find_header(io.StringIO(_read_text(Path(path))), required, ())[2]
+    except ManifestError as error:
+        raise ManifestError(f"{path}: {error}") from None
+
+
+def find_columns(
+    header: Sequence[str], wanted: Sequence[str], other_names: Mapping[str, Sequence[str]]
+) -> dict[str, int]:
+    """Return the place of each wanted column that a header has. Its own name counts first."""
+    columns = {}
+    for name in wanted:
+        if found := [one for one in (name, *other_names.get(name, ())) if one in header]:
+            columns[name] = header.index(found[0])
+    return columns
 
 
 def check_identifiers(path: str | os.PathLike[str], records: Iterable[Record], column: str) -> None:

@@ -8,10 +8,35 @@ from typing import TypeVar
 
 from speakerid.errors import AudioError, ManifestError, SettingsError
 from speakerid.manifest import find_files, fingerprint
-from speakerid.tables import Record, check_identifiers, parse_number, read_table
+from speakerid.tables import (
+    Record,
+    check_identifiers,
+    find_columns,
+    parse_number,
+    read_header,
+    read_table,
+)
 from speakerid.voice.facts import INPUTS, age_of, is_unknown, sex_of
 
 Value = TypeVar("Value")
+
+# Listed in full, because a pattern would take "age (months)" or "age at onset" as well.
+OTHER_NAMES = {
+    "age": (
+        *("age (years)", "age(years)", "age [years]", "age (yrs)", "age (y)", "age in years"),
+        *("age_years", "alter", "나이", "연령"),
+    ),
+    "sex": (
+        "gender",
+        "sex (f/m)",
+        "sex (m/f)",
+        "gender (f/m)",
+        "gender (m/f)",
+        "geschlecht",
+        "성별",
+    ),
+}
+_REQUIRED = ("path", "label", "subject")
 
 
 @dataclass(frozen=True)
@@ -32,7 +57,7 @@ def read_sheet(path: str | os.PathLike[str], *, facts: Sequence[str] = INPUTS) -
 
     Raises ManifestError with the lines at fault, and lists every missing or unreadable file.
     """
-    records = read_table(path, required=("path", "label", "subject"), optional=facts)
+    records = read_table(path, required=_REQUIRED, optional=facts, other_names=OTHER_NAMES)
     check_identifiers(path, records, "subject")
     check_identifiers(path, records, "label")
     for record in records:
@@ -41,12 +66,26 @@ def read_sheet(path: str | os.PathLike[str], *, facts: Sequence[str] = INPUTS) -
                 f"{path}: line {record.line}: the label {label!r} stands for a missing one; "
                 "label the recording or leave it out"
             )
-    ages = _column(path, records, "age", lambda text: age_of(parse_number(text) or text))
-    sexes = _column(path, records, "sex", sex_of)
+    ages, sexes = read_facts(path, records)
     files = find_files(path, records)
     _check_recordings(path, records, files)
     labels, subjects = ([record.cells[name] for record in records] for name in ("label", "subject"))
     return Sheet(files, labels, subjects, ages, sexes)
+
+
+def ignored_columns(path: str | os.PathLike[str]) -> list[str]:
+    """Return the names of the columns that `read_sheet` has no use for."""
+    header = read_header(path, required=_REQUIRED)
+    used = find_columns(header, (*_REQUIRED, *INPUTS), OTHER_NAMES).values()
+    return [name for place, name in enumerate(header) if name and place not in used]
+
+
+def read_facts(
+    path: str | os.PathLike[str], records: list[Record]
+) -> tuple[list[float] | None, list[str] | None]:
+    """Return the rows' ages and sexes, as `Sheet` has them."""
+    ages = _column(path, records, "age", lambda text: age_of(parse_number(text) or text))
+    return ages, _column(path, records, "sex", sex_of)
 
 
 def _column(

@@ -1,4 +1,6 @@
+import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -48,13 +50,52 @@ def test_a_label_that_is_not_the_likeliest_says_so(run, monkeypatch):
 
 
 def test_measure_goes_on_after_a_bad_file(run):
-    result = run("measure sheet.csv 0.wav silent.wav --json")
+    result = run("measure plain 0.wav silent.wav --json")
     bad, good, silent = map(json.loads, result.stdout.splitlines())
     assert result.exit_code == 2
-    assert "sheet.csv" in bad["error"]
+    assert "plain" in bad["error"]
     assert good["pitch_hz"] == pytest.approx(186.4, abs=0.5)
     assert silent["pitch_hz"] is None
     assert "Pitch    186.4 Hz" in run("measure 0.wav").stdout
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_measure_a_folder_into_a_table(run, tmp_path):
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "bad.wav").touch()
+    shutil.copy("0.wav", tmp_path / "deep")
+    shutil.copy("silent.wav", tmp_path)
+    for _ in ("written", "replaced"):
+        assert "Pitch" in run(f"measure {tmp_path} --csv {tmp_path}/out.csv").stdout
+    bad, good, silent = read_csv(tmp_path / "out.csv")
+    assert "empty" in bad["error"]
+    assert float(good["pitch_hz"]) == pytest.approx(186.4, abs=0.5)
+    assert (silent["pitch_hz"], silent["error"]) == ("", "")
+
+
+def test_classify_reads_each_age_from_a_sheet(run, folder, tmp_path):
+    rows = [f"{folder}/0.wav,007,20", f"{folder}/0.wav,=1+1,80", f"{folder}/0.wav,c,"]
+    (tmp_path / "new.csv").write_text("\n".join(["Path,Subject,Age (years)", *rows]))
+    assert "Rows with no age" in run(f"classify aged {tmp_path}/new.csv").stderr
+    run(f"classify aged {tmp_path}/new.csv --age 60 --csv {tmp_path}/out.csv")
+    written = read_csv(tmp_path / "out.csv")
+    assert [row["subject"] for row in written] == ["'007", "'=1+1", "c"]
+    for row, age in zip(written, (20, 80, 60), strict=True):
+        alone = json.loads(run(f"classify aged 0.wav --age {age} --json").stdout)
+        assert float(row["probability of normal"]) == round(alone["probabilities"]["normal"], 6)
+
+
+def test_evaluate_says_what_it_ignored(run, folder, tmp_path):
+    (folder / "odd.csv").write_text((folder / "sheet.csv").read_text().replace(",age", ",years"))
+    result = run(
+        f"evaluate odd.csv --out {tmp_path} --system svm --split 70/30 --repeats 1 --jobs 1"
+    )
+    assert "Ignoring these columns: years" in result.stderr
+    assert "nothing checks for an effect of age" in result.stderr
 
 
 def test_train_and_evaluate_answer_in_json(run, tmp_path):
@@ -76,6 +117,9 @@ def test_train_and_evaluate_answer_in_json(run, tmp_path):
         ("classify aged 0.wav --age 400", "must be in years"),
         ("classify plain 0.wav --age 40", "leave out --age"),
         ("classify plain 0.wav --alpha 1", "only a CNN"),
+        ("measure 0.wav --csv sheet.csv", "will not be replaced"),
+        ("measure --csv 1.wav 0.wav", "will not be replaced"),
+        ("classify plain 0.wav --csv absent/out.csv", "no such folder"),
         ("train sheet.csv --out sheet.csv", "will not be replaced"),
         ("train sheet.csv --out absent/model", "no such folder"),
         ("train sheet.csv --out m --system svm --with sex", "only the default"),

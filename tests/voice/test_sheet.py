@@ -6,6 +6,7 @@ import soundfile
 
 from speakerid.errors import ManifestError
 from speakerid.voice import read_sheet
+from speakerid.voice.sheet import ignored_columns
 
 HEADER = "path,subject,label,sex,age\n"
 
@@ -32,6 +33,14 @@ def test_a_sheet_from_a_european_or_korean_excel(read, tmp_path):
     assert (sheet.labels, sheet.subjects) == (["normal", "환자", "normal"], ["007", "008", "008"])
     np.testing.assert_array_equal(sheet.ages, [41.5, np.nan, 30])
     assert sheet.sexes == ["f", "m", ""]
+
+
+def test_other_names_for_age_and_sex(read, tmp_path):
+    sheet = read("path,subject,label,Gender,Age (years)\na.wav,1,x,F,30\n")
+    assert (sheet.ages, sheet.sexes) == ([30], ["f"])
+    sheet = read("path,subject,label,Gender,Sex,Age (months)\na.wav,1,x,F,M,30\n")
+    assert (sheet.ages, sheet.sexes) == (None, ["m"])
+    assert ignored_columns(tmp_path / "sheet.csv") == ["gender", "age (months)"]
 
 
 def test_age_and_sex_are_optional_and_checked_only_when_wanted(read):

@@ -11,4 +11,5 @@ def voice() -> None:
     """Measure and classify sustained /a/ vowels. This is a research tool, not a diagnosis.
 
     A SHEET is a CSV file with the columns path, label and subject, and optionally age and sex.
+    To measure or classify, it needs only path.
     """

@@ -11,44 +11,60 @@ import click
 
 from speakerid.cli.arguments import ANY_PATH
 from speakerid.cli.output import ERROR, NO_MATCH, json_option, print_error, print_json, safe
+from speakerid.cli.voice.answer_table import check_destination, csv_option, write_answers
 from speakerid.cli.voice.caution import CAUTION
 from speakerid.errors import AudioError, SettingsError
 
 if TYPE_CHECKING:
     from speakerid.voice import Measures, Verdict
+    from speakerid.voice.listing import Entry
 
 _PREVALENCE = "Probabilities assume that each label is as common as in training."
 
-_files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
+_sources = click.argument("sources", metavar="FILE|FOLDER|SHEET...", nargs=-1, required=True)
 
 
 @click.command()
-@_files
+@_sources
+@csv_option
 @json_option
-def measure(files: tuple[str, ...], as_json: bool) -> None:
+def measure(sources: tuple[str, ...], table: Path | None, as_json: bool) -> None:
     """Print pitch, jitter, shimmer, harmonics-to-noise ratio and cepstral peak prominence."""
     from speakerid.voice import measures
+    from speakerid.voice.listing import list_recordings
 
-    _answer_each(files, measures.measure, _describe_measures, as_json=as_json)
+    if table:
+        check_destination(table)
+    _answer_each(
+        list_recordings(sources),
+        lambda entry: measures.measure(entry.file),
+        _describe_measures,
+        as_json=as_json,
+        table=table,
+    )
 
 
 @click.command()
 @click.argument("model", type=ANY_PATH)
-@_files
-@click.option("--age", type=float, help="In years, for a model trained with age. For every FILE.")
-@click.option("--sex", help="f or m, for a model trained with sex. For every FILE.")
+@_sources
+@click.option(
+    "--age", type=float, help="In years, for a model trained with age. A sheet's own comes first."
+)
+@click.option("--sex", help="f or m, for a model trained with sex. A sheet's own comes first.")
 @click.option(
     "--alpha",
     type=click.FloatRange(0.5, 1),
     help="The share of a CNN model's five networks that must agree.  [default: 0.5]",
 )
+@csv_option
 @json_option
 def classify(
     model: Path,
-    files: tuple[str, ...],
+    sources: tuple[str, ...],
     age: float | None,
     sex: str | None,
     alpha: float | None,
+    table: Path | None,
     as_json: bool,
 ) -> None:
     """Give each recording a label and a probability, or say why it gets none.
@@ -56,12 +72,17 @@ def classify(
     The exit status is 1 if any recording gets no label.
     """
     from speakerid.voice import VoiceClassifier
+    from speakerid.voice.listing import list_recordings
 
+    if table:
+        check_destination(table)
     classifier = VoiceClassifier.load(model)
+    entries = list_recordings(sources, facts=classifier.inputs)
     for name, value in (("age", age), ("sex", sex)):
-        if (value is None) == (name in classifier.inputs):
-            remedy = f"with {name}; give" if value is None else f"without {name}; leave out"
-            raise SettingsError(f"this model was trained {remedy} --{name}")
+        if name in classifier.inputs:
+            entries = _with_fact(entries, name, value)
+        elif value is not None:
+            raise SettingsError(f"this model was trained without {name}; leave out --{name}")
     if alpha is not None:
         if classifier.system != "cnn":
             raise SettingsError("only a CNN model votes; leave out --alpha")
@@ -69,39 +90,61 @@ def classify(
     if not as_json:
         click.echo(f"{CAUTION} {_PREVALENCE}", err=True)
     verdicts = _answer_each(
-        files,
-        lambda file: classifier.classify(file, age=age, sex=sex),
+        entries,
+        lambda entry: classifier.classify(entry.file, age=entry.age, sex=entry.sex),
         _describe_verdict,
         as_json=as_json,
+        table=table,
     )
-    if any(verdict.reason for verdict in verdicts):
+    if any(verdict["reason"] for verdict in verdicts):
         sys.exit(NO_MATCH)
 
 
+def _with_fact(entries: list["Entry"], name: str, value: float | str | None) -> list["Entry"]:
+    """Fill in an option's value where no sheet gives the "age" or the "sex"."""
+    if value is not None:
+        fact: dict[str, Any] = {name: value}
+        return [dataclasses.replace(one, **fact) if one.lacks(name) else one for one in entries]
+    if any(getattr(entry, name) is None for entry in entries):
+        raise SettingsError(
+            f"this model was trained with {name}; give --{name}, or a sheet with that column"
+        )
+    if unknown := sum(entry.lacks(name) for entry in entries):
+        click.echo(f"Rows with no {name}, which get a neutral one: {unknown}", err=True)
+    return entries
+
+
 def _answer_each(
-    files: Sequence[str],
-    answer: Callable[[str], Any],
+    entries: Sequence["Entry"],
+    answer: Callable[["Entry"], Any],
     describe: Callable[[Any], str],
     *,
     as_json: bool,
-) -> list[Any]:
+    table: Path | None,
+) -> list[dict[str, Any]]:
     """Print each file's answer as it comes. A file that cannot be read does not stop the rest."""
-    answers = []
-    for file in files:
+    rows = []
+    for entry in entries:
+        row: dict[str, Any] = {"file": entry.file}
+        if entry.subject is not None:
+            row["subject"] = entry.subject
         try:
-            answers.append(answer(file))
+            found = answer(entry)
         except AudioError as error:
             print_error(error)
-            if as_json:
-                print_json({"file": file, "error": str(error)})
-            continue
-        if as_json:
-            print_json({"file": file} | dataclasses.asdict(answers[-1]))
+            row["error"] = str(error)
         else:
-            click.echo(f"{safe(file)}: {describe(answers[-1])}")
-    if len(answers) < len(files):
+            row |= dataclasses.asdict(found)
+            if not as_json:
+                click.echo(f"{safe(entry.file)}: {describe(found)}")
+        if as_json:
+            print_json(row)
+        rows.append(row)
+    if table:
+        write_answers(table, rows)
+    if any("error" in row for row in rows):
         sys.exit(ERROR)
-    return answers
+    return rows
 
 
 def _describe_verdict(verdict: "Verdict") -> str:

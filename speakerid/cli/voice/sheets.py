@@ -113,7 +113,7 @@ def train(
     metavar="LABEL",
     multiple=True,
     help="A label that counts as disease. May be repeated.  "
-    "[default: all but one such as normal or non-cancer; failing that, the last in sorted order]",
+    "[default: all but a plainly healthy one, such as normal or non-cancer]",
 )
 @click.option("--gmm-tables", is_flag=True, help="Add the GMM paper's three tables of EERs.")
 @_seed
@@ -135,7 +135,10 @@ def evaluate(
     """Compare classifiers on people whom they have not heard, and write a report."""
     from speakerid.executor import open_executor
     from speakerid.experiments.voice import evaluation
+    from speakerid.voice.sheet import ignored_columns
 
+    if ignored := ignored_columns(sheet):
+        click.echo(safe(f"Ignoring these columns: {', '.join(ignored)}"), err=True)
     if not systems or "all" in systems:
         systems = [name for name in SYSTEMS if systems or name != "cnn"]
     with open_executor(jobs, scheduler) as executor, progress() as report:
@@ -150,6 +153,10 @@ def evaluate(
             tables=gmm_tables,
             executor=executor,
             progress=report,
+        )
+    if all(each.median_age is None for each in result.classes):
+        click.echo(
+            "No column named age has ages, so nothing checks for an effect of age.", err=True
         )
     if as_json:
         print_json(result)

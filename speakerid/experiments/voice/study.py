@@ -1,6 +1,5 @@
 """A label sheet made ready for evaluation: numbered classes and people, and the splits."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from speakerid.errors import SettingsError
+from speakerid.experiments.voice.disease import disease_labels
 from speakerid.voice.cases import Rows, Scores, deal_people, hold_out, number_classes, number_people
 from speakerid.voice.sheet import Sheet
 
@@ -20,9 +20,6 @@ SPLITS = {
     "6:2:2": (5, [[0]]),
 }
 FEWEST_PEOPLE = 5
-
-_WELL = {"control", "gesund", "healthy", "negative", "none", "normal", "other", "정상"}
-_STARTS_WELL = re.compile(r"(no|not|non)([-_ ]|$)|noncancer|control|healthy|normal", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,22 +44,11 @@ class Study:
 
     @classmethod
     def of(cls, sheet: Sheet, *, positive: Sequence[str] = ()) -> Self:
-        """Without `positive`, a label such as "normal" is negative, or else all but the last."""
+        """Without `positive`, one label must be plainly healthy, as "normal" is."""
         classes, targets = number_classes(sheet.labels)
         people = number_people(sheet.subjects, classes, targets, least=FEWEST_PEOPLE)
         names = classes.tolist()
-        if positive:
-            disease = np.isin(classes, positive)
-            if not set(positive) < set(names):
-                raise SettingsError(
-                    f"the positive labels must be some, not all, of {names}; got {list(positive)}"
-                )
-        else:
-            disease = np.array([name.casefold() not in _WELL for name in names])
-            if disease.all():
-                disease = np.array([not _STARTS_WELL.match(name) for name in names])
-            if disease.all() or not disease.any():
-                disease = classes == classes[-1]
+        disease = np.isin(classes, disease_labels(names, positive))
         ages = np.array(sheet.ages or [np.nan] * len(targets))
         return cls(names, targets, people, disease, ages, np.array(sheet.sexes or [""] * len(ages)))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from speakerid.errors import ModelError
+from speakerid.errors import ModelError, SettingsError
 from speakerid.experiments.voice.figures import auc, summarise
 from speakerid.experiments.voice.study import SPLITS, Study
 from speakerid.experiments.voice.trials import Entrant, Trial
@@ -60,7 +60,7 @@ def test_the_age_matched_auc_counts_every_pair(case):
 
 
 def test_undecided_recordings_are_counted_apart_and_undefined_figures_are_none():
-    study = study_of("aaaaabbbbb")
+    study = study_of("aaaaabbbbb", positive=["b"])
     votes_for_b = np.array([0, 0, 0, 1, 2, 2, 2, 1, 0, 0])
     opinions = np.eye(2)[(np.arange(5)[:, None] < votes_for_b) * 1]
     trial = Trial(np.arange(10), votes_for_b * 1.0, np.zeros(10, int), opinions.mean(0), opinions)
@@ -75,7 +75,7 @@ def test_undecided_recordings_are_counted_apart_and_undefined_figures_are_none()
 def test_nobody_is_on_both_sides_even_under_two_labels(kind, share):
     rng = np.random.default_rng(0)
     people = np.r_[np.arange(100), rng.integers(100, size=80)]
-    study = study_of(rng.choice(["a", "b"], 180), people)
+    study = study_of(rng.choice(["a", "b"], 180), people, positive=["b"])
     splits = study.splits(kind, repeats=2, seed=0)
     assert len(splits) == 2 * len(SPLITS[kind][1])
     assert len({tuple(split.test) for split in splits}) == len(splits)
@@ -93,7 +93,8 @@ def test_nobody_is_on_both_sides_even_under_two_labels(kind, share):
         (["dysphonia", "none"], {}, [True, False]),
         (["cancer", "controls"], {}, [True, False]),
         (["Dysphonic", "Healthy control"], {}, [True, False]),
-        (["0", "1"], {}, [False, True]),
+        (["other", "tumour"], {}, [False, True]),
+        (["normal", "other"], {}, [False, True]),
         (["cancer", "non-cancer"], {}, [True, False]),
         (["no", "nodule", "polyp"], {}, [False, True, True]),
         (["non-organic", "normal"], {}, [True, False]),
@@ -104,8 +105,17 @@ def test_disease_is_positive(labels, options, positive):
     assert study_of(labels * 5, **options).positive.tolist() == positive
 
 
+@pytest.mark.parametrize(
+    "labels",
+    ["Typical Dysphonia", "typical non-typical", "typical other", "0 1", "healthy normal"],
+)
+def test_the_healthy_label_is_never_guessed(labels):
+    with pytest.raises(SettingsError, match="--positive"):
+        study_of(labels.split() * 5)
+
+
 def test_a_study_of_people_before_and_after_treatment():
-    study = study_of(["before", "after"] * 5, np.arange(10) // 2)
+    study = study_of(["before", "after"] * 5, np.arange(10) // 2, positive=["before"])
     for split in study.splits("folds", repeats=1, seed=0):
         assert sorted(study.targets[split.test]) == [0, 1]
 
