@@ -9,8 +9,8 @@ from sklearn.mixture import GaussianMixture
 from speakerid.executor import Executor
 from speakerid.experiments.voice.gmm_tables import gmm_tables
 from speakerid.experiments.voice.study import Study
+from speakerid.progress import quietly
 from speakerid.voice import measure, read_sheet
-from speakerid.voice.batch import unreported
 from speakerid.voice.cases import Cases
 from speakerid.voice.systems.mixtures import fit_mixture
 from speakerid.voice.vowel import read_vowel, shared_band
@@ -33,7 +33,7 @@ def test_gmm_tables(race):
     splits = study.splits("70/30", repeats=1, seed=0)
 
     def tables(fit):
-        rows = gmm_tables(study, cases, splits, executor=Executor(), progress=unreported, fit=fit)
+        rows = gmm_tables(study, cases, splits, executor=Executor(), progress=quietly, fit=fit)
         return np.array([list(row.eer.values()) for row in rows])
 
     outcome = race(

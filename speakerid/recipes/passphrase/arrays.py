@@ -1,4 +1,4 @@
-"""How the parts of a model are laid out in the one flat mapping that a bank stores."""
+"""Unit vectors, and the one byte a value in which a bank stores them."""
 
 from typing import Any
 
@@ -8,17 +8,6 @@ from numpy.typing import NDArray
 from speakerid.recipes.base import Arrays
 
 Vectors = NDArray[np.float32]
-
-
-def nest(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
-    """Put arrays under a name."""
-    return {f"{name}.{key}": array for key, array in arrays.items()}
-
-
-def section(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
-    """Return the arrays that were put under a name; there may be none."""
-    prefix = f"{name}."
-    return {key[len(prefix) :]: array for key, array in arrays.items() if key.startswith(prefix)}
 
 
 def unit(vectors: Vectors) -> Vectors:

@@ -13,7 +13,7 @@ from speakerid.features.augmentation import through_one_microphone
 from speakerid.features.envelope import WIDE
 from speakerid.recipes.base import Arrays
 from speakerid.recipes.passphrase.arrays import Vectors, unit
-from speakerid.recipes.passphrase.general import ANY_PROBE, COPIES, General, Impostors
+from speakerid.recipes.passphrase.general import ANY_PROBE, COPIES, General, Impostors, fisher
 from speakerid.recipes.passphrase.population import Population, learn_population, student_to_normal
 from speakerid.recipes.passphrase.recipe import PassphraseRecipe
 from speakerid.recipes.passphrase.space import Space, Speaker, View, fit_space
@@ -25,6 +25,7 @@ _FOLDS = 2
 _MATCHED_RATE = 0.01
 _TAIL_RATES = np.array([1e-2, 3e-3, 1e-3])
 _TAIL_SPEAKERS = 30
+_TAIL_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -76,26 +77,22 @@ def general_impostors(
 def population_tail(talkers: Sequence[Talker], background: Arrays) -> float | None:
     """Return the degrees of freedom of a Student's t whose tail covers impostors among peers.
 
-    Each phrase's speakers make a bank, and their last takes are its probes.
+    Most of each phrase's speakers make a bank, and the rest are its strangers, in turn.
     """
     settings = PassphraseRecipe(rank=100)
     general = General(WIDE, background, "phrase")
     scores = []
     for group in phrase_groups([talker for talker in talkers if len(talker.takes) > 1]).values():
-        if len(group) >= _TAIL_SPEAKERS:
-            enrolled = [talker.takes[:-1] for talker in group]
+        for fold in range(_TAIL_FOLDS * (len(group) >= _TAIL_SPEAKERS)):
+            enrolled = [t.takes for at, t in enumerate(group) if at % _TAIL_FOLDS != fold]
+            strangers = [take for talker in group[fold::_TAIL_FOLDS] for take in talker.takes[:2]]
             learnt = learn_population(settings, general, enrolled)
             scorer = Population(settings, general, learnt, tail=np.inf)
             details = [(own := general.detail(t)) | scorer.detail(t, own) for t in enrolled]
-            trials = np.array([scorer.read(talker.takes[-1:]).scores(details) for talker in group])
-            scores.append(trials[~np.eye(len(group), dtype=bool)])
+            scores += [scorer.read([take]).scores(details) for take in strangers]
     if not scores:
         return None
-    impostors = np.sort(np.concatenate(scores))[::-1]
-    # So few trials reach the tail that its upper confidence limit is used. Each pair of speakers
-    # gives two trials, which doubles the variance of a count.
-    expected = _TAIL_RATES * len(impostors)
-    measured = impostors[(expected - 2 * np.sqrt(2 * expected)).clip(min=0).astype(int)]
+    measured = np.quantile(np.concatenate(scores), 1 - _TAIL_RATES)
     allowed = [NormalDist().inv_cdf(1 - rate) for rate in _TAIL_RATES]
     covering = (n for n in range(100, 3, -1) if (student_to_normal(measured, n) <= allowed).all())
     return float(next(covering, 3))
@@ -108,6 +105,8 @@ class _Trials(NamedTuple):
     """Of the speaker's vector in each of those."""
     repeats: Vectors
     """Cosines between two takes of one speaker."""
+    frames: NDArray[np.intp]
+    """Of speech in each take."""
 
 
 def _trials(space: Space, group: Sequence[Talker], bands: int) -> _Trials:
@@ -118,14 +117,15 @@ def _trials(space: Space, group: Sequence[Talker], bands: int) -> _Trials:
     others = ~np.eye(len(group), dtype=bool)
     lengths = np.broadcast_to(np.linalg.norm(speakers, axis=1), others.shape)
     repeats = np.vecdot(placed[:, 0], probes)
-    return _Trials((probes @ unit(speakers).T)[others], lengths[others], repeats)
+    frames = np.array([take.active.sum() for take in heard])
+    return _Trials((probes @ unit(speakers).T)[others], lengths[others], repeats, frames)
 
 
 def _summarise(trials: Sequence[_Trials]) -> Impostors:
     """Take the worst group's mean, and the spread of a normal with the same tail at 1%."""
     means = [float(np.mean(group.impostors * group.lengths)) for group in trials]
-    cosines, lengths, repeats = (np.concatenate(part) for part in zip(*trials, strict=True))
+    cosines, lengths, repeats, frames = map(np.concatenate, zip(*trials, strict=True))
     own_means = np.repeat(means, [len(group.impostors) for group in trials])
-    excess = float(np.quantile(cosines - own_means / lengths, 1 - _MATCHED_RATE))
+    excess = float(np.quantile(fisher(cosines) - fisher(own_means / lengths), 1 - _MATCHED_RATE))
     spread = excess / NormalDist().inv_cdf(1 - _MATCHED_RATE)
-    return Impostors(max(means), spread, float(lengths.mean()), *np.quantile(repeats, [0.5, 0.75]))
+    return Impostors(max(means), spread, float(frames.mean()), *np.quantile(repeats, [0.5, 0.75]))

@@ -16,10 +16,10 @@ from speakerid.recipes.passphrase.arrays import Vectors
 _CEPSTRA = {WIDE: 48, NARROW: 34}
 _SLOPES, _BENDS, _TRENDS = 20, 15, 12
 # Only the coarse shape and its movement say which sound a frame is.
-_SOUND_CEPSTRA, _SOUND_SLOPES = 14, 6
+_SOUND_CEPSTRA, _SOUND_SLOPES = 14, 9
 
 _SOFTNESS = 0.5  # the power of the likelihoods; a frame then informs several components
-_RELEVANCE = 1.0  # frames
+_RELEVANCE = 3.0  # frames
 _OFFSET_SHARE = 0.4  # of what all sounds have in common, which is part voice and part microphone
 _DECORRELATION = 0.7
 _COMPRESSION = 0.75

@@ -23,7 +23,7 @@ _SHORTLIST = 12  # beyond those asked for, in a small bank
 _SHORTLIST_GROWTH = 4  # this many more each time the bank doubles
 _CACHED_PHRASES = 1024
 # The phrase model's lead over the general one that a probe needs, for each frame.
-_PHRASE_THRESHOLD = -0.5
+_PHRASE_THRESHOLD = -0.3
 
 
 class Standing(IntEnum):

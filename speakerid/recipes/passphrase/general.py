@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from speakerid.features.augmentation import Noise
 from speakerid.features.envelope import NARROW, WIDE, Envelope
+from speakerid.model_files import section
 from speakerid.recipes.base import Arrays
-from speakerid.recipes.passphrase.arrays import Vectors, quantise, section, unit
+from speakerid.recipes.passphrase.arrays import Vectors, quantise, unit
 from speakerid.recipes.passphrase.scorer import Reading, Scores, cosines, numbers
 from speakerid.recipes.passphrase.space import Condition, Space, Speaker, View
 
@@ -29,7 +30,8 @@ ANY_PROBE = Condition(
 )
 COPIES = 4
 
-_CLARITY_POWER = 0.6
+_CLARITY_POWER = 0.8
+_DURATION_POWER = 0.25
 _MOST_REPEATABLE = 0.85
 
 
@@ -38,8 +40,8 @@ class Impostors(NamedTuple):
 
     mean: float
     spread: float
-    length: float
-    """Of a speaker's vector in those trials."""
+    frames: float
+    """Of speech in a take of those trials."""
     repeatability: float
     """The usual cosine between two takes of one speaker."""
     high_repeatability: float
@@ -68,10 +70,13 @@ class General:
         own = float(np.clip(own, 0.01, _MOST_REPEATABLE))
         # Where takes are steady, more of every cosine is signal, an impostor's included.
         clarity = own / (1 - own) * (1 - usual.repeatability) / usual.repeatability
+        # So it is in longer takes, in which chance averages away.
+        duration = float(np.mean([take.active.sum() for take in takes])) / usual.frames
+        signs = clarity**_CLARITY_POWER, duration**_DURATION_POWER, self._crowding / usual.mean
+        strictness = max(1, *signs)
         # Averaging takes shortens a vector but keeps what the words and the microphone put in it,
         # so an impostor's cosine grows by as much.
-        mean = max(usual.mean * max(clarity, 1) ** _CLARITY_POWER, self._crowding) / length
-        spread = usual.spread * max(own / usual.repeatability * usual.length / length, 1) ** 0.5
+        mean, spread = fisher(usual.mean * strictness / length), usual.spread * strictness**0.5
         scale = {f"{self.name}_mean": np.array(mean), f"{self.name}_spread": np.array(spread)}
         return quantise(self.name, unit(vector)) | scale
 
@@ -80,15 +85,22 @@ class General:
         vector = self.space.probe(probe)
 
         def scores(details: Sequence[Arrays]) -> Scores:
-            excess = cosines(self.name, details, vector) - numbers(f"{self.name}_mean", details)
+            nearness = fisher(cosines(self.name, details, vector))
+            excess = nearness - numbers(f"{self.name}_mean", details)
             return excess / numbers(f"{self.name}_spread", details)
 
         return Reading(self.name, vector, scores)
 
     def crowding(self, speakers: Sequence[Speaker]) -> float:
-        """Measure it, from two or more speakers."""
+        """Measure it from two or more speakers, less what chance gives to so few."""
         vectors = np.array([self.space.probe(takes) for takes in speakers])
-        return float(np.median((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]))
+        products = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+        return float(np.median(products)) - self.impostors.spread / (len(vectors) - 1)
+
+
+def fisher(cosines: ArrayLike) -> Scores:
+    """Return Fisher's transform, which spreads out the cosines that bunch up near 1."""
+    return np.arctanh(np.clip(cosines, -0.99, 0.99))
 
 
 def repeatability(takes: Vectors) -> float:

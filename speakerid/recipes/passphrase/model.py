@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.features.envelope import NARROW, WIDE, Envelope
+from speakerid.model_files import nest, section
 from speakerid.recipes.base import Arrays, Takes, Voiceprint
-from speakerid.recipes.passphrase.arrays import nest, section
 from speakerid.recipes.passphrase.gallery import Gallery, Standing
 from speakerid.recipes.passphrase.general import BAND_NAMES, General
 from speakerid.recipes.passphrase.odd_takes import odd_takes
@@ -45,7 +45,7 @@ class Model:
     @cached_property
     def population(self) -> Population:
         """The scorer of those who stand among peers."""
-        general = self.general(self.population_bands)
+        general = self.general(int(self._learnt["bands"]))
         return Population(self.settings, general, self._learnt, float(self._background["tail"]))
 
     @cached_property
@@ -124,7 +124,7 @@ class Model:
 
     @cached_property
     def _peers(self) -> Peers:
-        return Peers(self.judge(self.population_bands), section("peers", self._learnt))
+        return Peers(self.judge(int(self._learnt["bands"])), section("peers", self._learnt))
 
     def _pieces(self, takes: Sequence[Envelope]) -> list[Envelope]:
         return [piece for take in takes for piece in take.pieces(self.settings.piece_frames)]

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from speakerid.features.augmentation import Noise
 from speakerid.features.envelope import Envelope
+from speakerid.model_files import nest, section
 from speakerid.recipes.base import Arrays
-from speakerid.recipes.passphrase.arrays import Vectors, nest, quantise, restore, section, unit
+from speakerid.recipes.passphrase.arrays import Vectors, quantise, restore, unit
 from speakerid.recipes.passphrase.general import General
 from speakerid.recipes.passphrase.scorer import Reading, Scores, cosines, numbers
 from speakerid.recipes.passphrase.settings import Settings
@@ -45,6 +46,7 @@ _OWN_COSINE = 0.7  # nobody else comes this near a speaker
 _REGISTER_ENDS = 12 * np.log2([110, 210])
 _PITCH_SPREAD = 1.5  # semitones between two takes of one speaker
 _PITCH_SLIPS = 0.1  # for raised voices and octave errors
+_LOST_FREEDOM = 4  # the claimed speaker, the mean, and two for spaces fitted to the same people
 _NEAR_SEMITONES = 3.0
 _LEAST_ALIKE = 0.15
 _NEIGHBOURS = 15  # one speaker in so many is a near one
@@ -65,7 +67,7 @@ class Population:
         size = len(self._cohorts["quiet"])
         self._general_weight = settings.general_weight(size)
         # Impostors' scores have heavy tails, more so when their spread is judged from few.
-        self._freedom = 1 / (1 / tail + 1 / (size - 2))
+        self._freedom = 1 / (1 / tail + 1 / (size - _LOST_FREEDOM))
 
     def has_voices_like(self, takes: Speaker) -> bool:
         """Say whether enough of the population is pitched near this speaker.
@@ -93,12 +95,11 @@ class Population:
         weights = {name: weight for name, weight in self._weights(probe[0]).items() if weight}
         vectors = {name: unit(spaces[name].probe(probe)) for name in weights}
         parts = {n: self._cohorts[n] @ vector - self._biases[n] for n, vector in vectors.items()}
-        gains = {name: weights[name] / (_others(part).std() + 1e-6) for name, part in parts.items()}
+        gains = {name: weights[name] / _spread(part) for name, part in parts.items()}
         pitch_gain = self._settings.pitch_weight * sum(weights.values())
         register = _register(probe[:1])
         by_pitch = pitch_gain * _pitch_match(self._registers - register)
-        impostors = _others(sum((gains[name] * part for name, part in parts.items()), by_pitch))
-        mean, spread = impostors.mean(), impostors.std(ddof=1) * (1 + 1 / len(impostors)) ** 0.5
+        cohort = sum((gains[name] * part for name, part in parts.items()), by_pitch)
 
         def scores(details: Sequence[Arrays]) -> Scores:
             fused = sum(
@@ -106,7 +107,7 @@ class Population:
                 for name, vector in vectors.items()
             )
             fused += pitch_gain * _pitch_match(numbers("register", details) - register)
-            return student_to_normal((fused - mean) / (spread + 1e-6), self._freedom)
+            return student_to_normal(against_the_rest(fused, cohort), self._freedom)
 
         lead = max(weights, key=weights.__getitem__)
         return Reading(lead, vectors[lead], scores)
@@ -171,6 +172,18 @@ def _bias(vector: Vectors, cohort: Vectors, hub_weight: float) -> float:
     return float((1 - hub_weight) * nearness.mean() + hub_weight * near.mean())
 
 
-def _others(scores: Any) -> Scores:
-    """Leave out the best of the cohort, who may well be the person speaking."""
-    return np.sort(scores)[:-1]
+def _spread(cohort: Scores) -> float:
+    """Return the spread of scores without the best, who may well be the person speaking."""
+    return float(np.sort(cohort)[:-1].std()) + 1e-6
+
+
+def against_the_rest(scores: Scores, cohort: Scores) -> Scores:
+    """Return Student's t of each score, against a cohort from which that score is taken out.
+
+    A probe that plainly belongs to one speaker thus widens the spread for all the others.
+    """
+    centre, rest = cohort.mean(), len(cohort) - 1
+    own = scores.clip(cohort.min(), cohort.max()) - centre
+    squares = cohort.var() * len(cohort) - own**2 * len(cohort) / rest
+    spread = np.sqrt(squares.clip(min=0) / (rest - 1) * (1 + 1 / rest))
+    return (scores - centre + own / rest) / (spread + 1e-6)

@@ -6,7 +6,7 @@ directions are sums over everyone, so the audio streams through the workers in c
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,8 +20,10 @@ from speakerid.executor import Executor
 from speakerid.features.endpoints import find_speech
 from speakerid.features.envelope import WIDE, Envelope, envelope_arrays
 from speakerid.manifest import Row
+from speakerid.model_files import nest, section
+from speakerid.progress import Progress
 from speakerid.recipes.background import shipped_background
-from speakerid.recipes.passphrase.arrays import Vectors, nest, section
+from speakerid.recipes.passphrase.arrays import Vectors
 from speakerid.recipes.passphrase.calibration import Talker, general_impostors, population_tail
 from speakerid.recipes.passphrase.general import ANY_PROBE, BAND_NAMES, COPIES
 from speakerid.recipes.passphrase.phrase import fit_phrase_judge
@@ -36,7 +38,6 @@ _SAMPLE_TAKES = 2000
 _TAKES_EACH = 8  # of one speaker and phrase
 _CHUNK_TAKES = 200
 
-Progress = Callable[[str, int, int], None]
 Chunk = list[list[Row]]
 """The rows of several talkers."""
 

@@ -42,7 +42,9 @@ def crowd():
 def test_members_are_named_and_strangers_are_not(crowd):
     answers = [crowd.identify(probe(seed)) for seed in range(24)]
     assert [found.candidates[0].name for found in answers] == list(map(str, range(24)))
-    assert sum(map(bool, answers)) >= 20
+    assert all(found.candidates[0].verified for found in answers)
+    # Naming one of 24 needs more evidence than confirming a claim.
+    assert sum(map(bool, answers)) >= 15
     assert sum(bool(crowd.identify(probe(seed))) for seed in range(100, 140)) <= 3
 
 

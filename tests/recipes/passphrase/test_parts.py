@@ -9,7 +9,7 @@ from speakerid.recipes import make_recipe
 from speakerid.recipes.passphrase.arrays import quantise, restore, unit
 from speakerid.recipes.passphrase.encoder import Encoder, fit_encoder
 from speakerid.recipes.passphrase.general import ANY_PROBE, repeatability
-from speakerid.recipes.passphrase.population import student_to_normal
+from speakerid.recipes.passphrase.population import against_the_rest, student_to_normal
 from speakerid.recipes.passphrase.shortlist import KeyLayout, nearest
 from speakerid.recipes.passphrase.space import Draft, View
 
@@ -68,3 +68,12 @@ def test_the_shortlist_is_nearest_by_differing_signs(size):
 def test_settings_are_checked(settings):
     with pytest.raises(SettingsError, match=next(iter(settings))):
         make_recipe("passphrase", settings)
+
+
+def test_each_of_a_cohort_is_scored_against_the_rest():
+    cohort = np.random.default_rng(0).normal(3, 2, 12)
+    rests = [np.delete(cohort, own) for own in range(12)]
+    # A two-sample t test with one value in the first sample.
+    expected = [scipy.stats.ttest_ind([cohort[own]], rests[own])[0] for own in range(12)]
+    assert against_the_rest(cohort, cohort) == pytest.approx(expected, rel=1e-4)
+    assert (np.diff(against_the_rest(np.linspace(-20, 20, 200), cohort)) > 0).all()

@@ -28,8 +28,18 @@ def test_two_hundred_speakers_of_one_word(data):
                 bool(speaker) if row.role == "stranger" else speaker == row.speaker
             )
     assert np.mean(named["test"]) >= 0.85
-    assert np.mean(named["stranger"]) <= 0.07
+    assert np.mean(named["stranger"]) <= 0.05
     assert np.mean(named["wrong_phrase"]) <= 0.05
+
+
+def test_calm_strangers_at_a_shared_microphone_are_not_named(data):
+    takes = list(enrolments(read_manifest(data / "crema60/manifest.csv")).values())[:25]
+    named = []
+    for own in takes:
+        bank = SpeakerBank()
+        bank.enroll("owner", [own[1], own[3], own[4]])
+        named += [bool(bank.identify(other[2])) for other in takes if other is not own]
+    assert np.mean(named) <= 0.05
 
 
 def test_a_bank_of_one_at_a_shared_microphone(data):
