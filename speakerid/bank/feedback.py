@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, compress
 from numbers import Real
 from typing import Any
 
@@ -80,7 +80,7 @@ def review_takes(
         if features in held:
             repeated.append(features)
         if features in positions or features in held:
-            verdict = TakeFeedback(verdict.recording, used=False, problems=(DUPLICATE,))
+            verdict = _as_duplicate(verdict)
         elif features is not None:
             positions[features] = position
             if owner := owners.claim(features, name):
@@ -91,10 +91,16 @@ def review_takes(
                 )
         feedback.append(verdict)
 
+    copied = model.copied_takes([*map(unpack, [*held, *positions])])[len(held) :]
+    for features in list(compress(positions, copied)):
+        position = positions.pop(features)
+        feedback[position] = _as_duplicate(feedback[position])
+
     if positions and len(held) + len(positions) > 1:
         odd = _odd_takes([*map(unpack, held)], [*map(unpack, positions)], model)
-        # Someone else's take would let them in. Without a majority, nobody knows whose is whose.
-        outvoted = 2 * sum(odd) < len(odd)
+        # Someone else's take would let them in. Without a majority, or held takes that agree,
+        # nobody knows whose is whose.
+        outvoted = 2 * sum(odd) < len(odd) or (len(held) > 1 and not any(odd[: len(held)]))
         for position, is_odd in zip(positions.values(), odd[len(held) :], strict=True):
             if is_odd:
                 problems = (*feedback[position].problems, UNLIKE)
@@ -129,6 +135,10 @@ def _review(
         cause = str(error).removeprefix(f"{name}: ")
         return TakeFeedback(label, used=False, problems=(UNREADABLE,), detail=cause), None
     return TakeFeedback(label, used=True, problems=tuple(_flaws(speech))), features
+
+
+def _as_duplicate(verdict: TakeFeedback) -> TakeFeedback:
+    return TakeFeedback(verdict.recording, used=False, problems=(DUPLICATE,))
 
 
 def _odd_takes(held: Takes, new: Takes, model: Model) -> list[bool]:

@@ -23,7 +23,6 @@ _ORDERS = np.arange(1, 11)
 _RIPPLES = np.cos(np.pi * np.outer(_ORDERS, np.linspace(0, 1, WIDE))) / _ORDERS[:, None] ** 0.7
 
 _MICROPHONE_DB = 3.0
-_MICROPHONE_RIPPLES = 10
 _ROOM_CHANCE = 0.6
 _ROOM_SECONDS = (0.15, 0.6)
 _ROOM_DB = (-16.0, -3.0)
@@ -58,12 +57,20 @@ def with_copies(envelope: Envelope, count: int, noise: Noise) -> Copies:
 def through_one_microphone(takes: Sequence[Envelope]) -> list[Envelope]:
     """Give every take the group's broad spectral shape, which is most of what a microphone adds."""
     shapes = np.array([np.log(take.power[take.active]).mean(axis=0) for take in takes])
-    ripples = _RIPPLES[:_MICROPHONE_RIPPLES, : shapes.shape[1]]
+    ripples = _RIPPLES[:, : shapes.shape[1]]
     broad = (shapes - shapes.mean(axis=0)) @ np.linalg.pinv(ripples) @ ripples
     return [
         replace(take, power=take.power * gain)
         for take, gain in zip(takes, np.exp(-broad).astype(np.float32), strict=True)
     ]
+
+
+def with_another_tract(take: Envelope, warp: float) -> Envelope:
+    """Return the take as a vocal tract that is `warp` times as long would have made it."""
+    centres = CENTRES[: take.bands]
+    places = np.interp(centres * warp, centres, np.arange(take.bands))
+    weights = (1 - np.abs(np.arange(take.bands)[:, None] - places)).clip(min=0)
+    return replace(take, power=np.exp(np.log(take.power) @ weights.astype(np.float32)))
 
 
 def _response(

@@ -58,6 +58,9 @@ class Model(Protocol):
     def voiceprint(self, takes: Takes) -> Voiceprint:
         """Model one speaker."""
 
+    def copied_takes(self, takes: Takes) -> list[bool]:
+        """Say of each take whether it is an earlier one in another format or at another level."""
+
     def odd_takes(self, takes: Takes) -> list[bool]:
         """Say of each take whether it is unlike the others, in voice or in words."""
 

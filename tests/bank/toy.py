@@ -77,6 +77,9 @@ class ToyModel:
         key = np.mean([one["spectrum"] for one in takes], axis=0) - self.centre
         return Voiceprint(key.view(np.uint64), {**takes[0], "centre": self.centre})
 
+    def copied_takes(self, takes):
+        return [False] * len(takes)
+
     def odd_takes(self, takes):
         spectra = np.array([one["spectrum"] for one in takes])
         return (2 * (spectra @ spectra.T > 0.9).sum(axis=1) <= len(takes)).tolist()

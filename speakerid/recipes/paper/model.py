@@ -79,6 +79,10 @@ class PaperModel:
         fits = self._held_out_fits(frames) if frames[1:] else [self._fit(detail, frames[0])]
         return Voiceprint(np.array([band], np.uint64), {**detail, "own_fits": np.array(fits)})
 
+    def copied_takes(self, takes: Takes) -> list[bool]:
+        # A copy only counts one take twice here, so none is looked for.
+        return [False] * len(takes)
+
     def odd_takes(self, takes: Takes) -> list[bool]:
         """Name takes of another band than most, or that the others explain far worse than usual."""
         bands = np.array([take["band"] for take in takes])

@@ -21,6 +21,7 @@ from speakerid.recipes.passphrase.space import Space, Speaker, View, fit_space
 LEAST_GROUP = 10
 """Speakers who must share a phrase before it can be used for calibration."""
 
+_LEAST_FREE_SPEAKERS = 40
 _FOLDS = 2
 _MATCHED_RATE = 0.01
 _TAIL_RATES = np.array([1e-2, 3e-3, 1e-3])
@@ -57,12 +58,15 @@ def general_impostors(
     repeating = [talker for talker in talkers if len(talker.takes) > 1]
     groups = list(phrase_groups(repeating).values())
     free = [talker for talker in repeating if not talker.phrase]
-    kinds = {
-        "phrase_impostors": groups if len(groups) >= _FOLDS else [],
-        "free_impostors": [free[fold::_FOLDS] for fold in range(_FOLDS)] * (len(free) >= 40),
-    }
+    kinds = {}
+    if len(groups) >= _FOLDS:
+        kinds["phrase_impostors"] = groups
+    if len(free) >= _LEAST_FREE_SPEAKERS:
+        kinds["free_impostors"] = [free[fold::_FOLDS] for fold in range(_FOLDS)]
+    if not kinds:
+        return {}
     trials = defaultdict(list)
-    for fold in range(_FOLDS * any(kinds.values())):
+    for fold in range(_FOLDS):
         held_out = {kind: own[fold::_FOLDS] for kind, own in kinds.items()}
         unheard = {id(t) for own in held_out.values() for group in own for t in group}
         heard = [talker.takes for talker in talkers if id(talker) not in unheard]
@@ -83,12 +87,15 @@ def population_tail(talkers: Sequence[Talker], background: Arrays) -> float | No
     general = General(WIDE, background, "phrase")
     scores = []
     for group in phrase_groups([talker for talker in talkers if len(talker.takes) > 1]).values():
-        for fold in range(_TAIL_FOLDS * (len(group) >= _TAIL_SPEAKERS)):
+        if len(group) < _TAIL_SPEAKERS:
+            continue
+        for fold in range(_TAIL_FOLDS):
             enrolled = [t.takes for at, t in enumerate(group) if at % _TAIL_FOLDS != fold]
             strangers = [take for talker in group[fold::_TAIL_FOLDS] for take in talker.takes[:2]]
             learnt = learn_population(settings, general, enrolled)
             scorer = Population(settings, general, learnt, tail=np.inf)
-            details = [(own := general.detail(t)) | scorer.detail(t, own) for t in enrolled]
+            alone = [general.detail(takes, one_phrase=True) for takes in enrolled]
+            details = [own | scorer.detail(t, own) for t, own in zip(enrolled, alone, strict=True)]
             scores += [scorer.read([take]).scores(details) for take in strangers]
     if not scores:
         return None
@@ -128,4 +135,5 @@ def _summarise(trials: Sequence[_Trials]) -> Impostors:
     own_means = np.repeat(means, [len(group.impostors) for group in trials])
     excess = float(np.quantile(fisher(cosines) - fisher(own_means / lengths), 1 - _MATCHED_RATE))
     spread = excess / NormalDist().inv_cdf(1 - _MATCHED_RATE)
-    return Impostors(max(means), spread, float(frames.mean()), *np.quantile(repeats, [0.5, 0.75]))
+    usual = lengths.mean(), frames.mean(), *np.quantile(repeats, [0.5, 0.75])
+    return Impostors(max(means), spread, *usual)

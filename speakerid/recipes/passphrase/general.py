@@ -6,6 +6,7 @@ any sign that this bank's impostors would score more.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ COPIES = 4
 
 _CLARITY_POWER = 0.8
 _DURATION_POWER = 0.25
+_SAME_PERSON = 0.75  # of the likeness between one speaker's own takes
 _MOST_REPEATABLE = 0.85
 
 
@@ -40,6 +42,8 @@ class Impostors(NamedTuple):
 
     mean: float
     spread: float
+    length: float
+    """Of a speaker's vector in those trials."""
     frames: float
     """Of speech in a take of those trials."""
     repeatability: float
@@ -59,12 +63,14 @@ class General:
         own = section(self.name, background)
         self.space = Space(View(ANY_PROBE, bands, COPIES), section("voice", own))
         self.impostors = Impostors(*own[f"{kind}_impostors"].tolist())
+        self._of_one_phrase = Impostors(*own["phrase_impostors"].tolist())
         self._crowding = crowding
 
-    def detail(self, takes: Speaker) -> dict[str, NDArray[Any]]:
+    def detail(self, takes: Speaker, *, one_phrase: bool) -> dict[str, NDArray[Any]]:
         """Return this scorer's part of a voiceprint."""
         placed = self.space.takes(takes)
-        vector, usual = self.space.speaker(placed), self.impostors
+        vector = self.space.speaker(placed)
+        usual = self._of_one_phrase if one_phrase else self.impostors
         length = float(np.linalg.norm(vector))
         own = repeatability(placed[:, 0]) if len(takes) > 1 else usual.high_repeatability
         own = float(np.clip(own, 0.01, _MOST_REPEATABLE))
@@ -76,26 +82,36 @@ class General:
         strictness = max(1, *signs)
         # Averaging takes shortens a vector but keeps what the words and the microphone put in it,
         # so an impostor's cosine grows by as much.
-        mean, spread = fisher(usual.mean * strictness / length), usual.spread * strictness**0.5
+        mean = fisher(usual.mean * strictness / length)
+        # Its variance grows with its mean, and with the part of the vector that is the voice.
+        with_mean = 1 + (strictness - 1) * usual.mean / self._of_one_phrase.mean
+        with_voice = own / usual.repeatability * usual.length / length
+        spread = usual.spread * max(with_mean, with_voice) ** 0.5
         scale = {f"{self.name}_mean": np.array(mean), f"{self.name}_spread": np.array(spread)}
         return quantise(self.name, unit(vector)) | scale
 
     def read(self, probe: Sequence[Envelope]) -> Reading:
         """Prepare a probe, given in pieces."""
         vector = self.space.probe(probe)
+        return Reading(self.name, vector, partial(self.scores, vector))
 
-        def scores(details: Sequence[Arrays]) -> Scores:
-            nearness = fisher(cosines(self.name, details, vector))
-            excess = nearness - numbers(f"{self.name}_mean", details)
-            return excess / numbers(f"{self.name}_spread", details)
-
-        return Reading(self.name, vector, scores)
+    def scores(self, probe: Vectors, details: Sequence[Arrays]) -> Scores:
+        """Return each speaker's score for a probe that has been placed in the space."""
+        excess = fisher(cosines(self.name, details, probe)) - numbers(f"{self.name}_mean", details)
+        return excess / numbers(f"{self.name}_spread", details)
 
     def crowding(self, speakers: Sequence[Speaker]) -> float:
         """Measure it from two or more speakers, less what chance gives to so few."""
-        vectors = np.array([self.space.probe(takes) for takes in speakers])
-        products = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
-        return float(np.median(products)) - self.impostors.spread / (len(vectors) - 1)
+        placed = [np.array([self.space.probe([take]) for take in takes]) for takes in speakers]
+        vectors = np.array([takes.mean(axis=0) for takes in placed])
+        own = np.array([repeatability(takes) if len(takes) > 1 else 1 for takes in placed])
+        products = vectors @ vectors.T
+        # One person under two names says nothing of impostors.
+        two_people = products < _SAME_PERSON * np.minimum.outer(own, own)
+        if not len(pairs := products[np.triu(two_people, 1)]):
+            return 0.0
+        measured = float(np.median(pairs)) - self.impostors.spread / (len(speakers) - 1)
+        return min(measured, self.impostors.mean * (len(speakers) + 1))
 
 
 def fisher(cosines: ArrayLike) -> Scores:

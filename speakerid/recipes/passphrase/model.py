@@ -12,8 +12,8 @@ from speakerid.model_files import nest, section
 from speakerid.recipes.base import Arrays, Takes, Voiceprint
 from speakerid.recipes.passphrase.gallery import Gallery, Standing
 from speakerid.recipes.passphrase.general import BAND_NAMES, General
-from speakerid.recipes.passphrase.odd_takes import odd_takes
-from speakerid.recipes.passphrase.peers import Peers, find_peers
+from speakerid.recipes.passphrase.odd_takes import copied_takes, odd_takes
+from speakerid.recipes.passphrase.peers import Peers, find_peers, repeats_words
 from speakerid.recipes.passphrase.phrase import PhraseJudge
 from speakerid.recipes.passphrase.population import (
     CONDITIONS,
@@ -72,20 +72,25 @@ class Model:
         return learnt | self._learn_peers([takes for takes in everyone if takes[0].bands == bands])
 
     def voiceprint(self, takes: Takes) -> Voiceprint:
-        envelopes = _in_one_band(takes)
-        bands, pieces = envelopes[0].bands, self._pieces(envelopes)
+        own = _in_one_band(takes)
+        bands = own[0].bands
+        one_phrase = self._says_one_phrase(own)
         detail: dict[str, NDArray[Any]] = {}
-        # Wide takes are also modelled as a telephone would hear them.
-        for heard in {bands, NARROW}:
-            detail |= self.general(heard).detail(pieces)
-            if self.settings.checks_phrase:
+        # Every take is also modelled as a telephone would hear it.
+        narrow = [Envelope.from_arrays(take).within(NARROW) for take in takes]
+        for heard, envelopes in {NARROW: narrow, bands: own}.items():
+            detail |= self.general(heard).detail(self._pieces(envelopes), one_phrase=one_phrase)
+            if one_phrase:
                 states = self.judge(heard).states(envelopes, _PHRASE_COPIES)
                 detail[f"{BAND_NAMES[heard]}_phrase"] = states
         standing = Standing.WIDE if bands == WIDE else Standing.NARROW
-        if self._stands_among_peers(envelopes, detail):
+        if among_peers := self._among_peers(own, detail):
             standing = Standing.PEER
-            detail |= self.population.detail(pieces, detail)
+            detail |= among_peers
         return Voiceprint(self.layout.key(standing, detail), detail)
+
+    def copied_takes(self, takes: Takes) -> list[bool]:
+        return copied_takes([Envelope.from_arrays(take) for take in takes])
 
     def odd_takes(self, takes: Takes) -> list[bool]:
         envelopes = [Envelope.from_arrays(take) for take in takes]
@@ -96,13 +101,20 @@ class Model:
     def gallery(self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays]) -> Gallery:
         return Gallery(self, keys, detail)
 
-    def _stands_among_peers(self, takes: Sequence[Envelope], detail: Arrays) -> bool:
+    def _says_one_phrase(self, takes: Sequence[Envelope]) -> bool:
+        return self.settings.checks_phrase or repeats_words(self.judge(takes[0].bands), takes)
+
+    def _among_peers(self, takes: Sequence[Envelope], detail: Arrays) -> dict[str, NDArray[Any]]:
+        """Return the population's part of a voiceprint, or nothing if the speaker has no peers."""
         bands = takes[0].bands
         if bands != self.population_bands or not self.population.has_voices_like(takes):
-            return False
-        if not self.settings.checks_phrase:
-            return True
-        return self._peers.include(detail[f"{BAND_NAMES[bands]}_phrase"], takes)
+            return {}
+        word_deviation = None
+        if (states := detail.get(f"{BAND_NAMES[bands]}_phrase")) is not None:
+            word_deviation = self._peers.deviation(states, takes) if self._peers else None
+            if word_deviation is None:
+                return {}
+        return self.population.detail(self._pieces(takes), detail, word_deviation)
 
     def _learn_peers(self, speakers: Sequence[Sequence[Envelope]]) -> dict[str, NDArray[Any]]:
         """Return a population's arrays, or none if too few say the same thing."""
@@ -110,7 +122,7 @@ class Model:
             return {}
         bands = speakers[0][0].bands
         learnt = {"bands": np.array(bands, np.int32)}
-        if self.settings.checks_phrase:
+        if 2 * sum(map(self._says_one_phrase, speakers)) > len(speakers):
             if not (peers := find_peers(self.judge(bands), speakers)):
                 return {}
             learnt |= nest("peers", peers)
@@ -123,8 +135,9 @@ class Model:
         return General(bands, self._background, kind, crowding)
 
     @cached_property
-    def _peers(self) -> Peers:
-        return Peers(self.judge(int(self._learnt["bands"])), section("peers", self._learnt))
+    def _peers(self) -> Peers | None:
+        arrays = section("peers", self._learnt)
+        return Peers(self.judge(int(self._learnt["bands"])), arrays) if arrays else None
 
     def _pieces(self, takes: Sequence[Envelope]) -> list[Envelope]:
         return [piece for take in takes for piece in take.pieces(self.settings.piece_frames)]

@@ -14,6 +14,7 @@ from hmmcore import ModelSet
 from speakerid.features.envelope import Envelope
 from speakerid.features.spectra import Frames
 from speakerid.recipes.base import Arrays
+from speakerid.recipes.passphrase.outsiders import robust_spread
 from speakerid.recipes.passphrase.phrase import PhraseJudge, phrase_model
 
 _SAMPLE = 24  # speakers
@@ -22,6 +23,9 @@ _TAKES = 2  # of each
 # those who do not have -6 to -3.
 _SHARED = -2.4
 _OTHER_WORDS = -5.0
+_LEAST_SPREAD = 0.4
+_REPEATED = -1.0  # between one person's takes
+_FEW_FRAMES, _LONGEST_PHRASE = 200, 600
 
 
 class Peers:
@@ -31,9 +35,15 @@ class Peers:
         self._judge = judge
         self._arrays = arrays
 
-    def include(self, states: Frames, takes: Sequence[Envelope]) -> bool:
-        """Say whether the speaker with this phrase model and these takes says the shared phrase."""
-        return bool(np.median(self.likeness(states, takes)) >= self._arrays["least"])
+    def deviation(self, states: Frames, takes: Sequence[Envelope]) -> float | None:
+        """Return how far a speaker's words fall below the members' likeness, in their spreads.
+
+        None means that they are plainly other words.
+        """
+        own, typical = np.median(self.likeness(states, takes)), self._arrays["typical"]
+        if own < (typical + _OTHER_WORDS) / 2:
+            return None
+        return float((typical - own) / self._arrays["spread"])
 
     def likeness(self, states: Frames, takes: Sequence[Envelope]) -> NDArray[np.float64]:
         """Return the mean of both ways of scoring a speaker against each of the sample."""
@@ -65,5 +75,18 @@ def find_peers(
     }
     peers = Peers(judge, arrays)
     pairs = np.array([peers.likeness(*own) for own in zip(states, sample, strict=True)])
-    typical = np.median(pairs[~np.eye(len(pairs), dtype=bool)])
-    return arrays | {"least": np.array((typical + _OTHER_WORDS) / 2)} if typical >= _SHARED else {}
+    others = pairs[~np.eye(len(pairs), dtype=bool)].reshape(len(pairs), -1)
+    typical, spread = np.median(others), robust_spread(np.median(others, axis=1))
+    usual = {"typical": np.array(typical), "spread": np.array(np.hypot(spread, _LEAST_SPREAD))}
+    return arrays | usual if typical >= _SHARED else {}
+
+
+def repeats_words(judge: PhraseJudge, takes: Sequence[Envelope]) -> bool:
+    """Say whether these takes hold so few different words that an impostor might say them all."""
+    frames = [int(take.active.sum()) for take in takes]
+    if sum(frames) <= _FEW_FRAMES:
+        return True
+    if len(takes) == 1 or max(frames) > _LONGEST_PHRASE:
+        return False
+    first = ModelSet([phrase_model(judge.states(takes[:1]))])
+    return bool(np.median(judge.scores(first, [judge.frames(t) for t in takes[1:4]])) >= _REPEATED)

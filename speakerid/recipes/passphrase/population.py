@@ -16,6 +16,11 @@ from speakerid.model_files import nest, section
 from speakerid.recipes.base import Arrays
 from speakerid.recipes.passphrase.arrays import Vectors, quantise, restore, unit
 from speakerid.recipes.passphrase.general import General
+from speakerid.recipes.passphrase.outsiders import (
+    learn_usual_sound,
+    outsider_bias,
+    sound_deviations,
+)
 from speakerid.recipes.passphrase.scorer import Reading, Scores, cosines, numbers
 from speakerid.recipes.passphrase.settings import Settings
 from speakerid.recipes.passphrase.space import Condition, Space, Speaker, View, fit_space
@@ -47,6 +52,8 @@ _REGISTER_ENDS = 12 * np.log2([110, 210])
 _PITCH_SPREAD = 1.5  # semitones between two takes of one speaker
 _PITCH_SLIPS = 0.1  # for raised voices and octave errors
 _LOST_FREEDOM = 4  # the claimed speaker, the mean, and two for spaces fitted to the same people
+_NEARLY_ACCEPTED = 2.0
+_SECOND_CHANCE = 0.3  # taken from the background's score, as two tests pass more impostors than one
 _NEAR_SEMITONES = 3.0
 _LEAST_ALIKE = 0.15
 _NEIGHBOURS = 15  # one speaker in so many is a near one
@@ -59,6 +66,7 @@ class Population:
         self._settings = settings
         self._general = general
         self._registers = learnt["registers"]
+        self._usual = section("usual", learnt)
         self._snr = float(learnt["snr"])
         self.spaces = _spaces(settings, general.space.view.bands, learnt)
         names = [name for name in (*CONDITIONS, general.name) if f"cohort.{name}" in learnt]
@@ -79,21 +87,27 @@ class Population:
         alike = np.abs(self._registers.clip(*_REGISTER_ENDS) - own) <= _NEAR_SEMITONES
         return bool(alike.sum() >= max(4, len(alike) * _LEAST_ALIKE))
 
-    def detail(self, takes: Speaker, general: Arrays) -> dict[str, NDArray[Any]]:
+    def detail(
+        self, takes: Speaker, general: Arrays, word_deviation: float | None = None
+    ) -> dict[str, NDArray[Any]]:
         """Return this scorer's part of a voiceprint, given the general scorer's part."""
         detail = {"register": np.array(_register(takes))}
         for name, space in self.spaces.items():
             detail |= quantise(name, unit(space.speaker(space.takes(takes))))
+        signs = sound_deviations(takes, self._general.space, self.spaces["quiet"], self._usual)
+        signs += [] if word_deviation is None else [word_deviation]
+        detail["outsider_bias"] = np.array(outsider_bias(signs))
         for name, cohort in self._cohorts.items():
-            vector = restore(name, {**general, **detail})
-            detail[f"{name}_bias"] = np.array(_bias(vector, cohort, self._settings.hub_weight))
+            bias = _bias(restore(name, {**general, **detail}), cohort, self._settings.hub_weight)
+            detail[f"{name}_bias"] = np.array(bias)
         return detail
 
     def read(self, probe: Sequence[Envelope]) -> Reading:
         """Prepare a probe, given in pieces."""
         spaces = self.spaces | {self._general.name: self._general.space}
         weights = {name: weight for name, weight in self._weights(probe[0]).items() if weight}
-        vectors = {name: unit(spaces[name].probe(probe)) for name in weights}
+        placed = {name: spaces[name].probe(probe) for name in weights}
+        vectors = {name: unit(vector) for name, vector in placed.items()}
         parts = {n: self._cohorts[n] @ vector - self._biases[n] for n, vector in vectors.items()}
         gains = {name: weights[name] / _spread(part) for name, part in parts.items()}
         pitch_gain = self._settings.pitch_weight * sum(weights.values())
@@ -107,13 +121,24 @@ class Population:
                 for name, vector in vectors.items()
             )
             fused += pitch_gain * _pitch_match(numbers("register", details) - register)
-            return student_to_normal(against_the_rest(fused, cohort), self._freedom)
+            strict = fused - sum(gains.values()) * numbers("outsider_bias", details)
+            both = against_the_rest(np.array([fused, strict]), cohort)
+            plain, strict = student_to_normal(both, self._freedom)
+            # Outsiders keep their rank among the refused, but pass only on the strict score.
+            found = np.maximum(strict, np.minimum(plain, _NEARLY_ACCEPTED))
+            if self._general.name not in placed:
+                return found
+            # A small cohort cannot vouch for even a perfect match, but the background can.
+            alone = self._general.scores(placed[self._general.name], details)
+            return np.maximum(found, alone - _SECOND_CHANCE)
 
         lead = max(weights, key=weights.__getitem__)
         return Reading(lead, vectors[lead], scores)
 
     def _weights(self, probe: Envelope) -> dict[str, float]:
-        noisy = float(np.interp(self._snr - probe.snr, _NOISIER_DB, (0, "noisy" in self.spaces)))
+        noisy = 0.0
+        if "noisy" in self.spaces:
+            noisy = float(np.interp(self._snr - probe.snr, _NOISIER_DB, (0, 1)))
         return {"quiet": 1 - noisy, "noisy": noisy, self._general.name: self._general_weight}
 
 
@@ -131,6 +156,8 @@ def learn_population(
         learnt |= nest(name, arrays)
         space = Space(view, arrays)
         cohorts[name] = unit(np.array([space.speaker(space.place(own)) for own in supervectors]))
+        if name == "quiet":
+            learnt |= nest("usual", learn_usual_sound(speakers, general.space, space))
     if settings.general_weight(len(speakers)):
         space = general.space
         cohorts[general.name] = unit(np.array([space.speaker(space.takes(t)) for t in speakers]))

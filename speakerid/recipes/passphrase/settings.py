@@ -22,7 +22,7 @@ class Settings:
     """Degraded copies of each take."""
     rank: int = 256
     """Nuisance directions."""
-    hub_weight: float = 0.3
+    hub_weight: float = 0.2
     """How much is taken from the scores of a speaker who has many near voices."""
     pitch_weight: float = 0.2
     """The say of the typical pitch, beside 1 for the spectrum."""
@@ -40,4 +40,4 @@ class Settings:
 
     def general_weight(self, speakers: int) -> float:
         """Return the background's say beside that of a population of this size, which has 1."""
-        return max(1 - speakers / 40, self.least_general_weight)
+        return max(1 - speakers / 56, self.least_general_weight)

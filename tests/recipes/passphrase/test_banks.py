@@ -1,7 +1,10 @@
 """The default recipes in banks of synthetic voices. Even seeds are low voices, odd ones high."""
 
+import io
+
 import numpy as np
 import pytest
+import soundfile
 import soxr
 
 from speakerid import SpeakerBank
@@ -43,8 +46,7 @@ def test_members_are_named_and_strangers_are_not(crowd):
     answers = [crowd.identify(probe(seed)) for seed in range(24)]
     assert [found.candidates[0].name for found in answers] == list(map(str, range(24)))
     assert all(found.candidates[0].verified for found in answers)
-    # Naming one of 24 needs more evidence than confirming a claim.
-    assert sum(map(bool, answers)) >= 15
+    assert sum(map(bool, answers)) >= 20
     assert sum(bool(crowd.identify(probe(seed))) for seed in range(100, 140)) <= 3
 
 
@@ -103,7 +105,30 @@ def test_the_least_settings_still_give_scores(settings):
     assert np.isfinite([candidate.score for candidate in found.candidates]).sum() == 12
 
 
-def test_one_recording_under_many_names_names_nobody_else():
+def test_one_person_under_many_names_names_nobody_else():
     bank = SpeakerBank()
-    bank.enroll_many({str(name): takes(0, count=1) for name in range(14)})
+    bank.enroll_many({str(name): takes(0) for name in range(14)})
     assert not any(bank.identify(probe(seed)) for seed in range(100, 110))
+
+
+def test_a_lossy_or_quieter_copy_of_a_take_counts_once():
+    (samples, rate), other = takes(0, count=2)
+    soundfile.write(mp3 := io.BytesIO(), samples, rate, format="MP3")
+    quieter = np.rint(samples * 10_000).astype(np.int16), rate
+    review = SpeakerBank().review([(samples, rate), mp3.getvalue(), quieter, other])
+    assert [take.problems for take in review] == [(), ("duplicate",), ("duplicate",), ()]
+
+
+def test_added_takes_cannot_outvote_those_held():
+    bank = SpeakerBank()
+    bank.enroll("Ana", takes(1, count=2))
+    added = bank.enroll("Ana", takes(2, OTHER_PHRASE, count=2) + takes(1)[2:], existing="add")
+    assert [take.used for take in added.takes] == [False, False, True]
+
+
+def test_added_telephone_takes_shape_the_telephone_model():
+    bank = bank_of([1])
+    before = bank.verify("1", by_telephone(probe(1))).score
+    calls = [by_telephone(Voice.from_seed(1).say(take=take)) for take in (5, 6)]
+    bank.enroll("1", calls, existing="add")
+    assert bank.verify("1", by_telephone(probe(1))).score != before
