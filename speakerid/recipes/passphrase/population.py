@@ -14,7 +14,13 @@ from speakerid.features.augmentation import Noise
 from speakerid.features.envelope import Envelope
 from speakerid.model_files import nest, section
 from speakerid.recipes.base import Arrays
-from speakerid.recipes.passphrase.arrays import Vectors, quantise, restore, unit
+from speakerid.recipes.passphrase.arrays import quantise, restore, unit
+from speakerid.recipes.passphrase.cohort import (
+    against_the_rest,
+    impostor_spread,
+    speaker_bias,
+    student_to_normal,
+)
 from speakerid.recipes.passphrase.general import General
 from speakerid.recipes.passphrase.outsiders import (
     learn_usual_sound,
@@ -47,7 +53,6 @@ CONDITIONS = {
 
 _NOISIER_DB = (4.0, 16.0)  # below the population's SNR, over which the noisy space takes over
 _CLEAN_DB = 38.0  # a higher SNR makes no difference
-_OWN_COSINE = 0.7  # nobody else comes this near a speaker
 _REGISTER_ENDS = 12 * np.log2([110, 210])
 _PITCH_SPREAD = 1.5  # semitones between two takes of one speaker
 _PITCH_SLIPS = 0.1  # for raised voices and octave errors
@@ -56,7 +61,6 @@ _NEARLY_ACCEPTED = 2.0
 _SECOND_CHANCE = 0.3  # taken from the background's score, as two tests pass more impostors than one
 _NEAR_SEMITONES = 3.0
 _LEAST_ALIKE = 0.15
-_NEIGHBOURS = 15  # one speaker in so many is a near one
 
 
 class Population:
@@ -98,7 +102,9 @@ class Population:
         signs += [] if word_deviation is None else [word_deviation]
         detail["outsider_bias"] = np.array(outsider_bias(signs))
         for name, cohort in self._cohorts.items():
-            bias = _bias(restore(name, {**general, **detail}), cohort, self._settings.hub_weight)
+            bias = speaker_bias(
+                restore(name, {**general, **detail}), cohort, self._settings.hub_weight
+            )
             detail[f"{name}_bias"] = np.array(bias)
         return detail
 
@@ -109,7 +115,7 @@ class Population:
         placed = {name: spaces[name].probe(probe) for name in weights}
         vectors = {name: unit(vector) for name, vector in placed.items()}
         parts = {n: self._cohorts[n] @ vector - self._biases[n] for n, vector in vectors.items()}
-        gains = {name: weights[name] / _spread(part) for name, part in parts.items()}
+        gains = {name: weights[name] / impostor_spread(part) for name, part in parts.items()}
         pitch_gain = self._settings.pitch_weight * sum(weights.values())
         register = _register(probe[:1])
         by_pitch = pitch_gain * _pitch_match(self._registers - register)
@@ -163,13 +169,10 @@ def learn_population(
         cohorts[general.name] = unit(np.array([space.speaker(space.takes(t)) for t in speakers]))
     for name, cohort in cohorts.items():
         learnt |= quantise(f"cohort.{name}", cohort)
-        learnt[f"bias.{name}"] = np.array([_bias(v, cohort, settings.hub_weight) for v in cohort])
+        learnt[f"bias.{name}"] = np.array(
+            [speaker_bias(v, cohort, settings.hub_weight) for v in cohort]
+        )
     return learnt
-
-
-def student_to_normal(scores: Scores, freedom: float) -> Scores:
-    """Return the normal values with nearly the tail areas of these Student's t values."""
-    return np.sign(scores) * np.sqrt((freedom - 0.5) * np.log1p(scores**2 / freedom))
 
 
 def _spaces(settings: Settings, bands: int, learnt: Arrays) -> dict[str, Space]:
@@ -188,29 +191,3 @@ def _register(takes: Speaker) -> float:
 def _pitch_match(semitones: Scores) -> Scores:
     """Return the log likelihood of these differences in pitch, if the speaker is the same."""
     return np.log(np.exp(-0.5 * (semitones / _PITCH_SPREAD) ** 2) + _PITCH_SLIPS)
-
-
-def _bias(vector: Vectors, cohort: Vectors, hub_weight: float) -> float:
-    """Return how much a speaker scores for anyone: more, if many voices are near theirs."""
-    nearness = np.sort(cohort @ vector)
-    if nearness[-1] > _OWN_COSINE:
-        nearness = nearness[:-1]
-    near = nearness[-max(3, len(cohort) // _NEIGHBOURS) :]
-    return float((1 - hub_weight) * nearness.mean() + hub_weight * near.mean())
-
-
-def _spread(cohort: Scores) -> float:
-    """Return the spread of scores without the best, who may well be the person speaking."""
-    return float(np.sort(cohort)[:-1].std()) + 1e-6
-
-
-def against_the_rest(scores: Scores, cohort: Scores) -> Scores:
-    """Return Student's t of each score, against a cohort from which that score is taken out.
-
-    A probe that plainly belongs to one speaker thus widens the spread for all the others.
-    """
-    centre, rest = cohort.mean(), len(cohort) - 1
-    own = scores.clip(cohort.min(), cohort.max()) - centre
-    squares = cohort.var() * len(cohort) - own**2 * len(cohort) / rest
-    spread = np.sqrt(squares.clip(min=0) / (rest - 1) * (1 + 1 / rest))
-    return (scores - centre + own / rest) / (spread + 1e-6)

@@ -109,6 +109,7 @@ def test_one_person_under_many_names_names_nobody_else():
     bank = SpeakerBank()
     bank.enroll_many({str(name): takes(0) for name in range(14)})
     assert not any(bank.identify(probe(seed)) for seed in range(100, 110))
+    assert bank.verify("0", probe(0))
 
 
 def test_a_lossy_or_quieter_copy_of_a_take_counts_once():

@@ -7,9 +7,9 @@ import scipy.stats
 from speakerid.errors import SettingsError
 from speakerid.recipes import make_recipe
 from speakerid.recipes.passphrase.arrays import quantise, restore, unit
+from speakerid.recipes.passphrase.cohort import against_the_rest, student_to_normal
 from speakerid.recipes.passphrase.encoder import Encoder, fit_encoder
 from speakerid.recipes.passphrase.general import ANY_PROBE, repeatability
-from speakerid.recipes.passphrase.population import against_the_rest, student_to_normal
 from speakerid.recipes.passphrase.shortlist import KeyLayout, nearest
 from speakerid.recipes.passphrase.space import Draft, View
 
