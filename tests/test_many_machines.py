@@ -54,7 +54,7 @@ def kill_during(maps, kill_a_worker, monkeypatch):
 
 def test_a_background_is_the_same_though_workers_are_killed(cluster, tmp_path, monkeypatch):
     address, kill_a_worker = cluster
-    corpus = write_speakers(tmp_path / "corpus", training.LEAST_SPEAKERS, takes=2)
+    corpus = write_speakers(tmp_path / "corpus", training.LEAST_PEOPLE, takes=2)
     monkeypatch.setattr(training, "_CHUNK_TAKES", 4)
     invoke("background", corpus, "--out", tmp_path / "local", "--jobs", 1)
 
@@ -62,7 +62,7 @@ def test_a_background_is_the_same_though_workers_are_killed(cluster, tmp_path, m
     invoke("background", corpus, "--out", tmp_path / "cluster", "--scheduler", address)
     assert not maps
     local, on_cluster = (BACKGROUND_FILE.read(tmp_path / name) for name in ("local", "cluster"))
-    assert local[0]["recordings"] == 2 * training.LEAST_SPEAKERS
+    assert local[0]["recordings"] == 2 * training.LEAST_PEOPLE
     assert "wide.voice" not in local[0]["borrowed"]
     np.testing.assert_equal(on_cluster, local)
 

@@ -30,7 +30,7 @@ from speakerid.recipes.passphrase.phrase import fit_phrase_judge
 from speakerid.recipes.passphrase.recipe import FreeSpeechRecipe, PassphraseRecipe
 from speakerid.recipes.passphrase.space import Draft, View, draft_space
 
-_LEAST_TALKERS = 20
+LEAST_PEOPLE = 20
 
 _COMPONENTS = 64
 _RANK = 200
@@ -70,15 +70,15 @@ def train_background(rows: Sequence[Row], *, executor: Executor, progress: Progr
         if sum(len(talker.takes) for talker in sample) < _SAMPLE_TAKES:
             sample += talkers
         progress("Reading recordings", done, len(chunks))
-    if len(names) < _LEAST_TALKERS:
+    if len(names) < LEAST_PEOPLE:
         raise ModelError(
-            f"a background needs speech from at least {_LEAST_TALKERS} people; found {len(names)}"
+            f"a background needs speech from at least {LEAST_PEOPLE} people; found {len(names)}"
             + (f" ({len(skipped):,} recordings were left out; {skipped[0]})" if skipped else "")
         )
 
     arrays: dict[str, NDArray[Any]] = {}
     for bands, name in BAND_NAMES.items():
-        if len(talkers := _carrying(bands, sample)) >= _LEAST_TALKERS:
+        if len(talkers := _carrying(bands, sample)) >= LEAST_PEOPLE:
             progress(f"Learning the {name} band", 0, 1)
             share = len(talkers) / totals[bands]
             arrays |= nest(name, _train_band(bands, talkers, share, chunks, executor))
