@@ -14,9 +14,10 @@ from speakerid.features.envelope import WIDE
 from speakerid.recipes.base import Arrays
 from speakerid.recipes.passphrase.arrays import Vectors, unit
 from speakerid.recipes.passphrase.cohort import student_to_normal
-from speakerid.recipes.passphrase.general import ANY_PROBE, COPIES, General, Impostors, fisher
+from speakerid.recipes.passphrase.general import ANY_PROBE, COPIES, General, Impostors
 from speakerid.recipes.passphrase.population import Population, learn_population
 from speakerid.recipes.passphrase.recipe import PassphraseRecipe
+from speakerid.recipes.passphrase.scorer import fisher
 from speakerid.recipes.passphrase.space import Space, Speaker, View, fit_space
 
 LEAST_GROUP = 10

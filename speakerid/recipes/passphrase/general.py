@@ -10,14 +10,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from speakerid.features.augmentation import Noise
 from speakerid.features.envelope import NARROW, WIDE, Envelope
 from speakerid.model_files import section
 from speakerid.recipes.base import Arrays
 from speakerid.recipes.passphrase.arrays import Vectors, quantise, unit
-from speakerid.recipes.passphrase.scorer import Reading, Scores, cosines, numbers
+from speakerid.recipes.passphrase.scorer import Reading, Scores, fisher, nearness, numbers
 from speakerid.recipes.passphrase.space import Condition, Space, Speaker, View
 
 BAND_NAMES = {WIDE: "wide", NARROW: "narrow"}
@@ -97,7 +97,7 @@ class General:
 
     def scores(self, probe: Vectors, details: Sequence[Arrays]) -> Scores:
         """Return each speaker's score for a probe that has been placed in the space."""
-        excess = fisher(cosines(self.name, details, probe)) - numbers(f"{self.name}_mean", details)
+        excess = nearness(self.name, details, probe) - numbers(f"{self.name}_mean", details)
         return excess / numbers(f"{self.name}_spread", details)
 
     def crowding(self, speakers: Sequence[Speaker]) -> float:
@@ -112,11 +112,6 @@ class General:
             return 0.0
         measured = float(np.median(pairs)) - self.impostors.spread / (len(speakers) - 1)
         return min(measured, self.impostors.mean * (len(speakers) + 1))
-
-
-def fisher(cosines: ArrayLike) -> Scores:
-    """Return Fisher's transform, which spreads out the cosines that bunch up near 1."""
-    return np.arctanh(np.clip(cosines, -0.99, 0.99))
 
 
 def repeatability(takes: Vectors) -> float:

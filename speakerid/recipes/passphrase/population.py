@@ -27,7 +27,7 @@ from speakerid.recipes.passphrase.outsiders import (
     outsider_bias,
     sound_deviations,
 )
-from speakerid.recipes.passphrase.scorer import Reading, Scores, cosines, numbers
+from speakerid.recipes.passphrase.scorer import Reading, Scores, fisher, nearness, numbers
 from speakerid.recipes.passphrase.settings import Settings
 from speakerid.recipes.passphrase.space import Condition, Space, Speaker, View, fit_space
 
@@ -114,7 +114,7 @@ class Population:
         weights = {name: weight for name, weight in self._weights(probe[0]).items() if weight}
         placed = {name: spaces[name].probe(probe) for name in weights}
         vectors = {name: unit(vector) for name, vector in placed.items()}
-        parts = {n: self._cohorts[n] @ vector - self._biases[n] for n, vector in vectors.items()}
+        parts = {n: fisher(self._cohorts[n] @ v) - self._biases[n] for n, v in vectors.items()}
         gains = {name: weights[name] / impostor_spread(part) for name, part in parts.items()}
         pitch_gain = self._settings.pitch_weight * sum(weights.values())
         register = _register(probe[:1])
@@ -123,7 +123,7 @@ class Population:
 
         def scores(details: Sequence[Arrays]) -> Scores:
             fused = sum(
-                gains[name] * (cosines(name, details, vector) - numbers(f"{name}_bias", details))
+                gains[name] * (nearness(name, details, vector) - numbers(f"{name}_bias", details))
                 for name, vector in vectors.items()
             )
             fused += pitch_gain * _pitch_match(numbers("register", details) - register)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from speakerid.recipes.base import Arrays
 from speakerid.recipes.passphrase.arrays import Vectors
@@ -24,11 +24,16 @@ class Reading:
     """From voiceprints' details to their normalised voice scores."""
 
 
-def cosines(space: str, details: Sequence[Arrays], probe: Vectors) -> Scores:
-    """Return the cosine of a probe with each speaker's vector in a space."""
+def fisher(cosines: ArrayLike) -> Scores:
+    """Return Fisher's transform, which spreads out the cosines that bunch up near 1."""
+    return np.arctanh(np.clip(cosines, -0.99, 0.99))
+
+
+def nearness(space: str, details: Sequence[Arrays], probe: Vectors) -> Scores:
+    """Return the `fisher` cosine of a probe with each speaker's vector in a space."""
     # Row by row, so that a speaker's score does not depend on who else is scored.
     products = np.vecdot(np.array([detail[space] for detail in details], np.float32), probe)
-    return products * numbers(f"{space}_scale", details)
+    return fisher(products * numbers(f"{space}_scale", details))
 
 
 def numbers(name: str, details: Sequence[Arrays]) -> Scores:
