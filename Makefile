@@ -23,7 +23,7 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# Resemblyzer asks for packages that no longer import; the bench extra has their successors.
+# Resemblyzer asks for packages that fail to import; the bench extra has working ones.
 bench: .venv/installed-bench
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps resemblyzer==0.1.4
 	$(BIN)/pytest $(BENCH)

@@ -29,7 +29,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def _is_abandoned(folder: Path) -> bool:
-    """Say whether its owner once took the lock, and holds it no longer."""
+    """Say whether its owner took the lock and has let it go."""
     address = f"{(folder / _LOCK).as_uri()}?mode=rw"
     try:
         with closing(sqlite3.connect(address, uri=True, timeout=0)) as lock:

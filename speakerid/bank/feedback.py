@@ -91,13 +91,15 @@ def review_takes(
                 )
         feedback.append(verdict)
 
-    copied = model.copied_takes([*map(unpack, [*held, *positions])])[len(held) :]
-    for features in list(compress(positions, copied)):
+    old = [unpack(features) for features in held]
+    new = {features: unpack(features) for features in positions}
+    copied = model.copied_takes([*old, *new.values()])[len(held) :]
+    for features in compress(new, copied):
         position = positions.pop(features)
         feedback[position] = _as_duplicate(feedback[position])
 
     if positions and len(held) + len(positions) > 1:
-        odd = _odd_takes([*map(unpack, held)], [*map(unpack, positions)], model)
+        odd = _odd_takes(old, [new[features] for features in positions], model)
         # Someone else's take would let them in. Without a majority, or held takes that agree,
         # nobody knows whose is whose.
         outvoted = 2 * sum(odd) < len(odd) or (len(held) > 1 and not any(odd[: len(held)]))

@@ -59,7 +59,7 @@ class Model:
 
     def learn(self, population: Sequence[Takes]) -> Arrays:
         """Return what there is to learn from these speakers."""
-        everyone = [_first_frames(_in_one_band(takes)) for takes in population]
+        everyone = [_first_frames(_in_one_band(_envelopes(takes))) for takes in population]
         learnt = {}
         for bands, name in BAND_NAMES.items():
             carrying = [
@@ -72,12 +72,13 @@ class Model:
         return learnt | self._learn_peers([takes for takes in everyone if takes[0].bands == bands])
 
     def voiceprint(self, takes: Takes) -> Voiceprint:
-        own = _in_one_band(takes)
+        every = _envelopes(takes)
+        own = _in_one_band(every)
         bands = own[0].bands
         one_phrase = self._says_one_phrase(own)
         detail: dict[str, NDArray[Any]] = {}
         # Every take is also modelled as a telephone would hear it.
-        narrow = [Envelope.from_arrays(take).within(NARROW) for take in takes]
+        narrow = [take.within(NARROW) for take in every]
         for heard, envelopes in {NARROW: narrow, bands: own}.items():
             detail |= self.general(heard).detail(self._pieces(envelopes), one_phrase=one_phrase)
             if one_phrase:
@@ -90,10 +91,10 @@ class Model:
         return Voiceprint(self.layout.key(standing, detail), detail)
 
     def copied_takes(self, takes: Takes) -> list[bool]:
-        return copied_takes([Envelope.from_arrays(take) for take in takes])
+        return copied_takes(_envelopes(takes))
 
     def odd_takes(self, takes: Takes) -> list[bool]:
-        envelopes = [Envelope.from_arrays(take) for take in takes]
+        envelopes = _envelopes(takes)
         bands = min(take.bands for take in envelopes)
         judge = self.judge(bands) if self.settings.checks_phrase else None
         return odd_takes(envelopes, self.general(bands), judge)
@@ -143,9 +144,12 @@ class Model:
         return [piece for take in takes for piece in take.pieces(self.settings.piece_frames)]
 
 
-def _in_one_band(takes: Takes) -> list[Envelope]:
+def _envelopes(takes: Takes) -> list[Envelope]:
+    return list(map(Envelope.from_arrays, takes))
+
+
+def _in_one_band(envelopes: Sequence[Envelope]) -> list[Envelope]:
     """Return a speaker's wide takes if most are wide, and otherwise all of them, made narrow."""
-    envelopes = [Envelope.from_arrays(take) for take in takes]
     bands = _commoner_bands(envelopes)
     return [envelope.within(bands) for envelope in envelopes if envelope.bands >= bands]
 

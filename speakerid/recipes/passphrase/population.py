@@ -99,7 +99,8 @@ class Population:
         for name, space in self.spaces.items():
             detail |= quantise(name, unit(space.speaker(space.takes(takes))))
         signs = sound_deviations(takes, self._general.space, self.spaces["quiet"], self._usual)
-        signs += [] if word_deviation is None else [word_deviation]
+        if word_deviation is not None:
+            signs.append(word_deviation)
         detail["outsider_bias"] = np.array(outsider_bias(signs))
         for name, cohort in self._cohorts.items():
             bias = speaker_bias(
