@@ -4,8 +4,8 @@ import click
 from rich.cells import cell_len
 
 from speakerid.cli.output import safe
-from speakerid.experiments.metrics import Estimate
 from speakerid.experiments.results import CLEAN, Result
+from speakerid.reporting.metrics import Estimate
 
 _COLUMNS = {
     "identification_error": ("ident.", "error"),

@@ -1,1 +1,1 @@
-"""Protocols, metrics and reports: how well the recognisers do, and how sure we can be."""
+"""Protocols, runs and reports: how well the speaker recognisers do."""

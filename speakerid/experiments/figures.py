@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from speakerid.experiments import metrics
-from speakerid.experiments.metrics import Estimate, Statistic
 from speakerid.experiments.trials import NOBODY, Trials
+from speakerid.reporting import metrics
+from speakerid.reporting.metrics import Estimate, Statistic
 
 CONFUSIONS_SHOWN = 10
 

@@ -10,11 +10,11 @@ from scipy.special import ndtri
 
 from speakerid.decision import IDENTIFY_RATE, VERIFY_RATE
 from speakerid.experiments.figures import det_points
-from speakerid.experiments.pages import chart, write_page
 from speakerid.experiments.protocol import OUTSIDERS
 from speakerid.experiments.results import CLEAN, Result, SystemResult
 from speakerid.experiments.runner import Run
 from speakerid.experiments.trials import Trials
+from speakerid.reporting.pages import chart, write_page
 
 _DET_TICKS = np.array([0.01, 0.1, 1, 5, 20, 50, 80])
 _DET_CURVES = 7
@@ -56,7 +56,7 @@ def write_report(path: Path, result: Result, answers: Mapping[Run, Trials]) -> N
         "identify_rate": IDENTIFY_RATE,
         "outsiders": OUTSIDERS,
     }
-    write_page(path, "templates/speakers.html", context)
+    write_page(path, Path(__file__).with_suffix(".html"), context)
 
 
 def _draw_sweep(families: Mapping[str, Sequence[SystemResult]], axis: str, axes: Axes) -> None:

@@ -11,12 +11,12 @@ import soundfile
 from speakerid import SpeakerBank
 from speakerid.errors import AudioError, ManifestError, SettingsError
 from speakerid.executor import Executor, open_executor
-from speakerid.experiments import metrics
 from speakerid.experiments.experiment import run_experiment
 from speakerid.experiments.protocol import Protocol
 from speakerid.experiments.spec import EXTRAS, Published, Spec, Sweep, System
 from speakerid.manifest import Row, read_manifest
 from speakerid.recipes import make_recipe
+from speakerid.reporting import metrics
 from tests.experiments.corpus import NAMES, write_corpus
 
 SMALL = {"n_states": 2, "n_mix": 2, "prune_threshold": 0, "pca": 0}

@@ -16,7 +16,7 @@ from speakerid.errors import ManifestError
 from speakerid.voice.systems import SYSTEMS
 
 if TYPE_CHECKING:
-    from speakerid.experiments.metrics import Estimate
+    from speakerid.reporting.metrics import Estimate
 
 _seed = click.option(
     "--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, help="Of every split."

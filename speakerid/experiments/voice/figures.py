@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from speakerid.experiments.metrics import Estimate, Statistic, by_person, equal_error_rate
 from speakerid.experiments.voice.study import Study
 from speakerid.experiments.voice.trials import Entrant, Trial
+from speakerid.reporting.metrics import Estimate, Statistic, by_person, equal_error_rate
 from speakerid.voice.cases import Rows
 from speakerid.voice.verdict import alpha_vote
 

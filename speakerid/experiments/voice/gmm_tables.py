@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from hmmcore import GMM
 from speakerid.executor import Executor
-from speakerid.experiments.metrics import equal_error_rate
 from speakerid.experiments.voice.study import Split, Study
 from speakerid.features.filterbanks import band_edges
 from speakerid.features.spectra import Frames
 from speakerid.progress import Progress
+from speakerid.reporting.metrics import equal_error_rate
 from speakerid.voice.cases import Cases, Training
 from speakerid.voice.systems.mixtures import (
     class_energies,

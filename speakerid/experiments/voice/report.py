@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from speakerid.experiments.metrics import det_curve
-from speakerid.experiments.pages import COLOURS, chart, write_page
 from speakerid.experiments.voice.gmm_tables import BandAnalysis
 from speakerid.experiments.voice.result import CurvePoint, Result
 from speakerid.experiments.voice.study import Study
 from speakerid.experiments.voice.trials import Entrant, Trial
+from speakerid.reporting.metrics import det_curve
+from speakerid.reporting.pages import COLOURS, chart, write_page
 
 _GREY = "#8a93a3"
 _SIZE = (5.2, 4.0)
@@ -35,7 +35,11 @@ def write_report(
         "epochs": [draw(partial(_epochs, each), label="CNN loss by epoch") for each in losses],
         "bands": chart(partial(_bands, result.bands), label="Fisher ratio by band", size=(8, 3)),
     }
-    write_page(path, "voice/report.html", {"result": result, "first": first, "charts": charts})
+    write_page(
+        path,
+        Path(__file__).with_suffix(".html"),
+        {"result": result, "first": first, "charts": charts},
+    )
 
 
 def _curve_groups(entrants: list[Entrant]) -> list[list[Entrant]]:

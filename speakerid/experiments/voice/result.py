@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from speakerid.experiments.metrics import Estimate
 from speakerid.experiments.voice.figures import Figures
 from speakerid.experiments.voice.gmm_tables import BandAnalysis, TableRow
+from speakerid.reporting.metrics import Estimate
 
 
 @dataclass(frozen=True)

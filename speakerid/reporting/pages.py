@@ -47,16 +47,16 @@ def chart(
     return html.format(label, Markup(opening + rest))
 
 
-def write_page(path: Path, template: str, context: Mapping[str, object]) -> None:
-    """Fill `template`, a path inside this package, and write it to `path`.
+def write_page(path: Path, template: Path, context: Mapping[str, object]) -> None:
+    """Fill the file `template` and write it to `path`.
 
-    Templates extend "templates/base.html" and may import "templates/figures.html".
+    Templates extend "base.html" and may import "figures.html".
     """
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("speakerid.experiments", "."),
+        loader=jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    path.write_text(environment.get_template(template).render(context), encoding="utf-8")
+    path.write_text(environment.get_template(template.name).render(context), encoding="utf-8")

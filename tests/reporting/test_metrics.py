@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_curve
 
-from speakerid.experiments import metrics
+from speakerid.reporting import metrics
 
 
 def random_trials(seed):

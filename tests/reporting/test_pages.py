@@ -1,6 +1,6 @@
 from xml.etree import ElementTree
 
-from speakerid.experiments.pages import chart
+from speakerid.reporting.pages import chart
 
 
 def test_a_chart_keeps_any_name_as_text():

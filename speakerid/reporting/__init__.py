@@ -1,0 +1,1 @@
+"""What every evaluation shares: error rates with intervals, and self-contained HTML pages."""
