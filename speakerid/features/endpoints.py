@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from speakerid.audio import Audio
+from speakerid.features.runs import find_runs
 from speakerid.features.spectra import fft_size, power_spectra
 
 RATE = 16000
@@ -137,7 +138,7 @@ def _noise_floor(bands: NDArray[np.float32], sounding: NDArray[np.intp]) -> NDAr
 
 def _words(sound: NDArray[np.bool_], *, loud: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Keep each run of sound that holds a syllable, and the weaker runs close beside one."""
-    starts, stops = _runs(sound)
+    starts, stops = find_runs(sound)
     loud_so_far = np.concatenate([[0], np.cumsum(loud)])
     syllable = loud_so_far[stops] - loud_so_far[starts] >= _SHORTEST_SYLLABLE
     near = np.zeros(len(sound), bool)
@@ -148,11 +149,6 @@ def _words(sound: NDArray[np.bool_], *, loud: NDArray[np.bool_]) -> NDArray[np.b
         if stop - start >= _SHORTEST_SYLLABLE and near[start:stop].any():
             active[max(start - _MARGIN, 0) : stop + _MARGIN] = True
     return active
-
-
-def _runs(flags: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return changes[::2], changes[1::2]
 
 
 def _sustained_peak(values: NDArray[np.float32]) -> float:

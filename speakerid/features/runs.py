@@ -1,0 +1,10 @@
+"""Runs of true values."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def find_runs(flags: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return where each run of true values starts, and where it stops (one past its end)."""
+    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return changes[::2], changes[1::2]
