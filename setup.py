@@ -28,28 +28,39 @@ class BuildExtensions(build_ext):
         super().build_extensions()
 
 
-def extension(source, *, headers, c_sources=()):
+def extension(source, *, c_sources=(), headers=()):
+    """`headers` are those whose change must rebuild it."""
     prefix = "/clang:" if sys.platform == "win32" else ""
     return Extension(
         ".".join(source.with_suffix("").parts),
         [path.as_posix() for path in (source, *sorted(c_sources))],
-        include_dirs=[headers.as_posix()],
-        depends=[path.as_posix() for path in sorted(headers.glob("*.h"))],
+        include_dirs=[source.parent.as_posix(), SIMD.as_posix()],
+        depends=[path.as_posix() for path in sorted(headers)],
         extra_compile_args=[prefix + flag for flag in FLAGS],
     )
 
 
-extensions = [
-    extension(source, headers=SIMD, c_sources=SIMD.glob("*.c") if source.stem == "_simd" else ())
-    for source in sorted(Path("hmmcore").glob("*.pyx"))
-] + [extension(source, headers=source.parent) for source in Path("speakerid").rglob("*.pyx")]
+def extensions():
+    for source in sorted(Path("hmmcore").rglob("*.pyx")):
+        if source.stem == "_simd":
+            yield extension(source, c_sources=SIMD.glob("*.c"), headers=SIMD.glob("*.h"))
+        else:
+            yield extension(source, headers=[SIMD / "kernels.h"])
+    # The vector loops of _name.pyx are name_*.c beside it, and use hmmcore's vector types.
+    for source in sorted(Path("speakerid").rglob("*.pyx")):
+        yield extension(
+            source,
+            c_sources=source.parent.glob(f"{source.stem.lstrip('_')}_*.c"),
+            headers=[*source.parent.glob("*.h"), SIMD / "vector.h"],
+        )
+
 
 setup(
     packages=[*find_namespace_packages(include=["hmmcore*", "speakerid*"]), "speakerid.data_specs"],
     package_dir={"speakerid.data_specs": "data_specs"},
     cmdclass={"build_ext": BuildExtensions},
     ext_modules=cythonize(
-        extensions,
+        list(extensions()),
         build_dir="build/cython",
         quiet=True,
         compiler_directives={

@@ -1,7 +1,4 @@
 #ifdef __x86_64__
-#define LANES 16
-#define TARGET "avx512f,avx512dq,avx2,fma"
-#define NAME "avx512"
-#define TABLE avx512_kernels
+#include "avx512.h"
 #include "table.h"
 #endif

@@ -1,5 +1,2 @@
-/* SSE2 on x86-64, NEON on AArch64, and whatever the compiler has elsewhere. */
-#define LANES 4
-#define NAME "baseline"
-#define TABLE baseline_kernels
+#include "baseline.h"
 #include "table.h"

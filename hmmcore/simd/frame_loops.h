@@ -1,5 +1,7 @@
 /* Moving frames into a block, and between its two layouts. */
 
+INLINE Floats saturate(Floats x) { return smaller(larger(x, splat(-FARTHEST)), splat(FARTHEST)); }
+
 INLINE Wide load_features(const void *values, int is_double, ptrdiff_t first, ptrdiff_t features) {
     const char *frame = values;
     int left = features - first < LANES ? (int)(features - first) : LANES;
@@ -45,17 +47,10 @@ KERNEL void transpose(const float *source, ptrdiff_t source_pitch, ptrdiff_t row
                       ptrdiff_t columns, float *target, ptrdiff_t target_pitch) {
     for (ptrdiff_t row = 0; row < rows; row += LANES)
         for (ptrdiff_t column = 0; column < columns; column += LANES) {
-            Floats tile[LANES], zipped[LANES];
+            Floats tile[LANES];
             UNROLL for (int i = 0; i < LANES; i++)
                 tile[i] = load(source + (row + i) * source_pitch + column);
-            /* log2(LANES) perfect shuffles transpose a square. */
-            UNROLL for (int pass = 0; pass < __builtin_ctz(LANES); pass++) {
-                UNROLL for (int i = 0; i < HALF; i++) {
-                    zipped[2 * i] = SHUFFLE(tile[i], tile[i + HALF], ZIP_LOW);
-                    zipped[2 * i + 1] = SHUFFLE(tile[i], tile[i + HALF], ZIP_HIGH);
-                }
-                UNROLL for (int i = 0; i < LANES; i++) tile[i] = zipped[i];
-            }
+            transpose_square(tile);
             UNROLL for (int i = 0; i < LANES; i++)
                 store(target + (column + i) * target_pitch + row, tile[i]);
         }

@@ -8,7 +8,7 @@
 #include "moment_loops.h"
 #include "trellis_loops.h"
 
-const Kernels TABLE = {
+const Kernels FOR_THIS_SET(kernels) = {
     .name = NAME,
     .standardise = standardise,
     .transpose = transpose,

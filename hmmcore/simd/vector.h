@@ -1,4 +1,5 @@
-/* Vector types, and the few operations that C's operators do not give. */
+/* Vector types, and the few operations that C's operators do not give. Include baseline.h, avx2.h
+ * or avx512.h first. */
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
@@ -90,6 +91,18 @@ INLINE Floats load_words(const void *source, int words) {
 #endif
 }
 
+/* log2(LANES) perfect shuffles transpose a square. */
+INLINE void transpose_square(Floats square[LANES]) {
+    Floats zipped[LANES];
+    UNROLL for (int pass = 0; pass < __builtin_ctz(LANES); pass++) {
+        UNROLL for (int i = 0; i < HALF; i++) {
+            zipped[2 * i] = SHUFFLE(square[i], square[i + HALF], ZIP_LOW);
+            zipped[2 * i + 1] = SHUFFLE(square[i], square[i + HALF], ZIP_HIGH);
+        }
+        UNROLL for (int i = 0; i < LANES; i++) square[i] = zipped[i];
+    }
+}
+
 INLINE Floats choose(Ints mask, Floats yes, Floats no) {
     return (Floats)((mask & (Ints)yes) | (~mask & (Ints)no));
 }
@@ -109,7 +122,6 @@ INLINE Doubles larger_doubles(Doubles a, Doubles b) { return choose_doubles(a > 
 #endif
 
 INLINE Floats magnitude(Floats x) { return (Floats)((Ints)x & INT32_MAX); }
-INLINE Floats saturate(Floats x) { return smaller(larger(x, splat(-FARTHEST)), splat(FARTHEST)); }
 
 INLINE Floats square_root(Floats x) {
 #ifdef X86

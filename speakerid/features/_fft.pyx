@@ -1,15 +1,16 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-"""Drives the vector FFT over a recording's frames."""
+"""Runs the vector FFT over a recording's frames, on the instruction set that hmmcore is using."""
 
 from libc.stdint cimport uintptr_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport free, malloc
+
+from hmmcore import instruction_set
 
 
-cdef extern from "fft_lanes.h" nogil:
-    enum: LANES
-
-    ctypedef struct Point:
-        pass
+cdef extern from "fft_plan.h" nogil:
+    """
+    static const Transform *const transforms[] = {EVERY_TRANSFORM, NULL};
+    """
+    enum: POINT_BYTES
 
     ctypedef struct Plan:
         Py_ssize_t length, hop, n
@@ -17,15 +18,26 @@ cdef extern from "fft_lanes.h" nogil:
         const float *window
         const float *turns
         const int *reversed
-        Point *points
-        float *frame
+        void *scratch
 
-    ctypedef void (*Transform)(const Plan *, const float *, int, float *) noexcept nogil
-    Transform fastest_transform()
+    ctypedef struct Transform:
+        const char *instruction_set
+        void fill(const Plan *, const float *, Py_ssize_t, float *) noexcept nogil
+
+    const Transform **transforms
 
 
-cdef Transform transform = fastest_transform()
 cdef uintptr_t CACHE_LINE = 64
+
+
+cdef const Transform *active_transform() except NULL:
+    cdef bytes wanted = instruction_set().encode()
+    cdef int index = 0
+    while transforms[index] != NULL:
+        if wanted == transforms[index].instruction_set:
+            return transforms[index]
+        index += 1
+    raise NotImplementedError(f"the FFT has no build for {instruction_set()}")
 
 
 def fill_power_spectra(
@@ -37,12 +49,12 @@ def fill_power_spectra(
     const int[::1] reversed_bits,
     float[:, ::1] power,
 ):
-    """Fill `power`, (frames, n + 1). The caller sizes every array as fft_lanes.h describes."""
-    cdef Py_ssize_t n = reversed_bits.shape[0], frames = power.shape[0], first = 0
-    cdef void *scratch = calloc(CACHE_LINE + (n + 1) * sizeof(Point) + 2 * n * sizeof(float), 1)
-    if scratch == NULL:
+    """Fill `power`, (frames, n + 1). The caller sizes every array as fft_plan.h describes."""
+    cdef const Transform *transform = active_transform()
+    cdef Py_ssize_t n = reversed_bits.shape[0]
+    cdef void *memory = malloc(CACHE_LINE + (n + 1) * POINT_BYTES)
+    if memory == NULL:
         raise MemoryError
-    cdef Point *points = <Point *>((<uintptr_t>scratch + CACHE_LINE) & ~(CACHE_LINE - 1))
     cdef Plan plan = Plan(
         length=window.shape[0],
         hop=hop,
@@ -51,11 +63,8 @@ def fill_power_spectra(
         window=&window[0],
         turns=&turns[0],
         reversed=&reversed_bits[0],
-        points=points,
-        frame=<float *>(points + n + 1),
+        scratch=<void *>((<uintptr_t>memory + CACHE_LINE) & ~(CACHE_LINE - 1)),
     )
     with nogil:
-        while first < frames:
-            transform(&plan, &samples[first * hop], <int>min(frames - first, LANES), &power[first, 0])
-            first += LANES
-    free(scratch)
+        transform.fill(&plan, &samples[0], power.shape[0], &power[0, 0])
+    free(memory)

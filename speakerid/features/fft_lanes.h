@@ -1,106 +1,138 @@
-/* Power spectra of up to LANES frames at once, one frame in each vector lane.
+/* Power spectra of LANES frames at once, one frame in each vector lane.
  *
  * With frames side by side, every butterfly is plain vector arithmetic and needs no shuffle.
  * A real frame of 2n samples is transformed as n complex points, and then untangled.
  */
-#include <stddef.h>
-#include <string.h>
-
-#define LANES 16
-#define INLINE static inline __attribute__((always_inline))
-#define EACH_LANE for (int l = 0; l < LANES; l++)
+#include "fft_plan.h"
+#include "vector.h"
 
 typedef struct {
-    float re[LANES], im[LANES];
+    Floats re, im;
 } Point;
 
-typedef struct {
-    ptrdiff_t length, hop, n;  /* n is half the FFT size, a power of two */
-    float preemphasis;
-    const float *window;       /* length */
-    const float *turns;        /* n pairs: the cosine and sine of -pi k / n */
-    const int *reversed;       /* n indices with their bits reversed */
-    Point *points;             /* scratch, n + 1 */
-    float *frame;              /* scratch, 2n, zero from length on */
-} Plan;
+/* Stages of butterflies that a pass over the points makes while they are in registers. */
+#define MOST_STAGES (TILE_VECTORS == 4 ? 3 : 2)
 
-INLINE void load(const Plan *plan, const float *restrict samples, int lane) {
-    const float *restrict window = plan->window;
-    float *restrict frame = plan->frame;
-    const float preemphasis = plan->preemphasis;
-    frame[0] = window[0] * (samples[0] - preemphasis * samples[0]);
-    for (ptrdiff_t i = 1; i < plan->length; i++)
-        frame[i] = window[i] * (samples[i] - preemphasis * samples[i - 1]);
-    for (ptrdiff_t i = 0; 2 * i < plan->length; i++) {
-        Point *point = plan->points + plan->reversed[i];
-        point->re[lane] = frame[2 * i];
-        point->im[lane] = frame[2 * i + 1];
+/* Samples `first` to `first + size` of every frame. Spare lanes repeat the last frame. */
+INLINE void load_square(const Plan *plan, const float *samples, ptrdiff_t frames, ptrdiff_t first,
+                        const int size, Floats *before) {
+    Point *const points = plan->scratch;
+    const float *const window = plan->window + first, preemphasis = plan->preemphasis;
+    const int *const places = plan->reversed + first / 2;
+    Floats x[LANES];
+    samples += first;
+    UNROLL for (int lane = 0; lane < LANES; lane++) {
+        x[lane] = size == LANES ? load(samples) : load_words(samples, size);
+        if (lane + 1 < frames) samples += plan->hop;
+    }
+    transpose_square(x);
+    if (first == 0) *before = x[0];
+    UNROLL for (int i = 0; i < LANES; i += 2) {
+        if (i >= size) break;
+        Point *point = points + places[i / 2];
+        point->re = window[i] * (x[i] - preemphasis * *before);
+        point->im = i + 1 < size ? window[i + 1] * (x[i + 1] - preemphasis * x[i]) : splat(0);
+        *before = x[i + 1];
     }
 }
 
-INLINE void butterfly(Point *restrict a, Point *restrict b, float cosine, float sine) {
-    EACH_LANE {
-        const float re = cosine * b->re[l] - sine * b->im[l];
-        const float im = cosine * b->im[l] + sine * b->re[l];
-        b->re[l] = a->re[l] - re;
-        b->im[l] = a->im[l] - im;
-        a->re[l] += re;
-        a->im[l] += im;
-    }
+INLINE void load_frames(const Plan *plan, const float *samples, ptrdiff_t frames) {
+    Point *const points = plan->scratch;
+    Floats before = splat(0);
+    ptrdiff_t first = 0;
+    for (; first + LANES <= plan->length; first += LANES)
+        load_square(plan, samples, frames, first, LANES, &before);
+    if (first < plan->length)
+        load_square(plan, samples, frames, first, (int)(plan->length - first), &before);
+    for (ptrdiff_t i = (plan->length + 1) / 2; i < plan->n; i++)
+        points[plan->reversed[i]] = (Point){splat(0), splat(0)};
 }
 
-/* Replace the real parts of points k and n - k with the power of those two bins. */
-INLINE void untangle(Point *restrict a, Point *restrict b, float cosine, float sine) {
-    EACH_LANE {
-        const float even_re = a->re[l] + b->re[l], even_im = a->im[l] - b->im[l];
-        const float odd_re = a->im[l] + b->im[l], odd_im = b->re[l] - a->re[l];
-        const float re = cosine * odd_re - sine * odd_im, im = cosine * odd_im + sine * odd_re;
-        a->re[l] = 0.25f * ((even_re + re) * (even_re + re) + (even_im + im) * (even_im + im));
-        b->re[l] = 0.25f * ((even_re - re) * (even_re - re) + (even_im - im) * (even_im - im));
-    }
+/* a, b = a + turned, a - turned. */
+INLINE void cross(Point *a, Point *b, Point turned) {
+    *b = (Point){a->re - turned.re, a->im - turned.im};
+    *a = (Point){a->re + turned.re, a->im + turned.im};
 }
 
-INLINE void transform(const Plan *plan, const float *samples, int frames, float *restrict power) {
+/* The same for b times a turn, in six multiply-adds. */
+INLINE void butterfly(Point *a, Point *b, const float *turn) {
+    const Point sum = {a->re + turn[0] * b->re - turn[1] * b->im,
+                       a->im + turn[0] * b->im + turn[1] * b->re};
+    *b = (Point){2.0f * a->re - sum.re, 2.0f * a->im - sum.im};
+    *a = sum;
+}
+
+/* Joins transforms of `span` points into ones of span << stages. When the span is 1, most turns
+ * are by nothing or by a right angle, and need no product. */
+INLINE void join(const Plan *plan, const ptrdiff_t span, const int stages, const int opening) {
+    Point *const points = plan->scratch;
+    const float *const turns = plan->turns;
+    const ptrdiff_t n = plan->n, step = n / span;
+    for (ptrdiff_t first = 0; first < n; first += span << stages)
+        for (ptrdiff_t j = 0; j < span; j++) {
+            Point x[1 << MOST_STAGES], *const group = points + first + j;
+            UNROLL for (int i = 0; i < 1 << stages; i++) x[i] = group[i * span];
+            UNROLL for (int stage = 0; stage < stages; stage++)
+                UNROLL for (int i = 0; i < 1 << stages; i++) {
+                    const int gap = 1 << stage, place = i % gap;
+                    if (i & gap) continue;
+                    Point *a = x + i, *b = a + gap;
+                    if (opening && place == 0) cross(a, b, *b);
+                    else if (opening && 2 * place == gap) cross(a, b, (Point){b->im, -b->re});
+                    else butterfly(a, b, turns + 2 * ((j * step + place * n) >> stage));
+                }
+            UNROLL for (int i = 0; i < 1 << stages; i++) group[i * span] = x[i];
+        }
+}
+
+/* Replaces the real parts of points k and n - k with the power of those two bins. */
+INLINE void untangle(Point *a, Point *b, const float *turn) {
+    const Point odd = {a->im + b->im, b->re - a->re};
+    Point low = {a->re + b->re, a->im - b->im}, high = odd;
+    butterfly(&low, &high, turn);
+    b->re = 0.25f * (high.re * high.re + high.im * high.im);
+    a->re = 0.25f * (low.re * low.re + low.im * low.im);
+}
+
+INLINE void transform(const Plan *plan) {
+    Point *const points = plan->scratch;
     const ptrdiff_t n = plan->n;
-    const float *turns = plan->turns;
-    Point *points = plan->points;
+    ptrdiff_t span = 1;
+    if (n >= 1 << MOST_STAGES) join(plan, 1, MOST_STAGES, 1), span <<= MOST_STAGES;
+    /* Four stages left make two middling passes, not a full one and a thin one. */
+    for (; n >= span << MOST_STAGES && n != span << 4; span <<= MOST_STAGES)
+        join(plan, span, MOST_STAGES, 0);
+    for (; n >= span << 2; span <<= 2) join(plan, span, 2, 0);
+    if (n > span) join(plan, span, 1, 0);
 
-    memset(points, 0, n * sizeof(Point));
-    for (int lane = 0; lane < frames; lane++) load(plan, samples + lane * plan->hop, lane);
-
-    for (ptrdiff_t span = 1; span < n; span *= 2)
-        for (ptrdiff_t j = 0, k = 0; j < span; j++, k += n / span)
-            for (ptrdiff_t i = j; i < n; i += 2 * span)
-                butterfly(points + i, points + i + span, turns[2 * k], turns[2 * k + 1]);
-
-    /* Bins 0 and n / 2 are their own partners, so each is paired with a copy. */
-    Point middle = points[n / 2];
-    points[n] = points[0];
-    for (ptrdiff_t k = 0; k < n / 2; k++)
-        untangle(points + k, points + n - k, turns[2 * k], turns[2 * k + 1]);
-    untangle(points + n / 2, &middle, 0.0f, -1.0f);
-
-    for (int lane = 0; lane < frames; lane++)
-        for (ptrdiff_t k = 0; k <= n; k++) power[lane * (n + 1) + k] = points[k].re[lane];
+    points[n] = points[0]; /* bin 0 is its own partner, and gives bin n too */
+    for (ptrdiff_t k = 0; k <= n / 2; k++)
+        untangle(points + k, points + n - k, plan->turns + 2 * k);
 }
 
-typedef void (*Transform)(const Plan *plan, const float *samples, int frames, float *power);
-
-#define COMPILE(name) \
-    static void name(const Plan *plan, const float *samples, int frames, float *power) { \
-        transform(plan, samples, frames, power); \
+INLINE void store_frames(const Plan *plan, ptrdiff_t frames, float *power) {
+    const Point *const points = plan->scratch;
+    const ptrdiff_t bins = plan->n + 1;
+    ptrdiff_t k = 0;
+    for (; k + LANES <= bins; k += LANES) {
+        Floats x[LANES];
+        UNROLL for (int i = 0; i < LANES; i++) x[i] = points[k + i].re;
+        transpose_square(x);
+        UNROLL for (int lane = 0; lane < LANES; lane++)
+            if (lane < frames) store(power + lane * bins + k, x[lane]);
     }
-
-COMPILE(transform_baseline)
-#if defined(__x86_64__) && !defined(_WIN32)
-__attribute__((target("avx2,fma"))) COMPILE(transform_avx2)
-__attribute__((target("avx512f,fma"))) COMPILE(transform_avx512)
-#endif
-
-static Transform fastest_transform(void) {
-#if defined(__x86_64__) && !defined(_WIN32)
-    if (__builtin_cpu_supports("avx512f")) return transform_avx512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return transform_avx2;
-#endif
-    return transform_baseline;
+    for (; k < bins; k++)
+        for (ptrdiff_t lane = 0; lane < frames; lane++) power[lane * bins + k] = points[k].re[lane];
 }
+
+KERNEL void fill(const Plan *shared, const float *samples, ptrdiff_t frames, float *power) {
+    const Plan plan = *shared; /* a copy, which the stores cannot alias */
+    for (ptrdiff_t first = 0; first < frames; first += LANES) {
+        const ptrdiff_t count = frames - first < LANES ? frames - first : LANES;
+        load_frames(&plan, samples + first * plan.hop, count);
+        transform(&plan);
+        store_frames(&plan, count, power + first * (plan.n + 1));
+    }
+}
+
+const Transform FOR_THIS_SET(transform) = {NAME, fill};

@@ -1,0 +1,2 @@
+#include "baseline.h"
+#include "fft_lanes.h"
