@@ -62,5 +62,6 @@ def _transfer(source_path, target_path, originals):
             for name, original in originals.items():
                 features[name] = source.takes(original)
                 voiceprints[name] = source.voiceprint(original)
-        with target.changing():
-            target.commit(takes=features, voiceprints=voiceprints, removed=None, refit=None)
+        target.change(
+            lambda: target.commit(takes=features, voiceprints=voiceprints, removed=None, refit=None)
+        )

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from speakerid.audio.decoding import MemoryFile, decode
 from speakerid.audio.limits import MAX_STREAM_BYTES, check_size
 from speakerid.errors import AudioError
+from speakerid.locked_files import is_locked
 
 Recording: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | tuple[ArrayLike, float]
 """A path, a file's bytes, a binary file object, or `(samples, rate)`."""
@@ -65,6 +66,8 @@ def _from_path(path: str | os.PathLike[str]) -> Channels:
         raise AudioError("it is a folder, not a file")
     if not (stat.S_ISREG(status.st_mode) or stat.S_ISFIFO(status.st_mode)):
         raise AudioError("it is a device, not a file")
+    if is_locked(status):
+        raise AudioError("it is a speaker bank, not a recording")
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     with io.FileIO(descriptor) as file:
         return decode(file) if status.st_size and file.seekable() else _from_stream(file)

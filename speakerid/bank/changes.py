@@ -26,7 +26,7 @@ def apply_change(
     removed: str | None = None,
     progress: Progress,
 ) -> None:
-    """Within `Store.changing`, give speakers new takes or remove one, refitting if that is due."""
+    """Within `Store.change`, give speakers new takes or remove one, refitting if that is due."""
 
     def takes_of(name: str) -> Takes:
         packed = takes[name] if name in takes else store.takes(name)

@@ -1,8 +1,6 @@
 """Changing a bank that may not exist yet, so that a failure leaves no new bank behind."""
 
-import os
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,9 +8,13 @@ from speakerid.bank.opening import FilePath, as_path
 from speakerid.bank.speaker_bank import SpeakerBank
 from speakerid.errors import BankError
 from speakerid.recipes.base import Recipe
-from speakerid.scratch import scratch_folder
+from speakerid.store.database import draft_of_bank
 
 Result = TypeVar("Result")
+
+
+class _NobodyError(Exception):
+    """Abandons a draft in which nobody was enrolled."""
 
 
 def change_or_create(
@@ -28,30 +30,19 @@ def change_or_create(
     If another process makes it meanwhile, `change` is called again, on that bank.
     """
     path = as_path(path)
-    if not os.path.lexists(path):
-        with ExitStack() as stack:
-            try:
-                draft = stack.enter_context(scratch_folder(path.parent)) / "bank.db"
-            except OSError as error:
-                raise BankError(f"{path}: cannot create it: {error.strerror}") from None
-            with SpeakerBank(draft, recipe=recipe, background=background) as bank:
-                result, is_empty = change(bank), not len(bank)
-            if is_empty or _publish(draft, path):
-                return result
-    with SpeakerBank(path, recipe=recipe, background=background) as bank:
-        return change(bank)
-
-
-def _publish(draft: Path, path: Path) -> bool:
-    """Give the draft its name. False if that is taken, or the disk has no hard links."""
     try:
-        path.hardlink_to(draft)  # Unlike renaming, this never replaces a file.
-    except OSError:
-        return False
-    with suppress(OSError):  # Windows cannot open a folder to sync it.
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-    return True
+        with (
+            draft_of_bank(path) as draft,
+            SpeakerBank(draft, recipe=recipe, background=background) as bank,
+        ):
+            result = change(bank)
+            if not len(bank):
+                raise _NobodyError
+    except _NobodyError:
+        pass
+    except FileExistsError:
+        with SpeakerBank(path, recipe=recipe, background=background) as bank:
+            return change(bank)
+    except OSError as error:
+        raise BankError(f"{path}: cannot create it: {error.strerror}") from None
+    return result

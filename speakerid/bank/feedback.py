@@ -29,6 +29,8 @@ _NOISY_SNR = 10.0  # dB
 _JUDGES = 7  # held takes that each added one is compared with
 
 Recordings = Recording | Iterable[Recording]
+Offer = tuple[TakeFeedback, bytes | None]
+"""What a take shows by itself, and its features unless it is unusable."""
 
 
 def each_recording(groups: Iterable[Recordings]) -> Iterator[Any]:
@@ -56,27 +58,35 @@ def check_take_count(count: int, name: str | None) -> None:
         raise EnrolmentError(f"{who} would have more than the limit of {MAX_TAKES:,} takes")
 
 
-def review_takes(
-    recordings: Iterable[Recording],
-    held: list[bytes],
-    recipe: Recipe,
-    model: Model,
-    owners: TakeOwners,
-    *,
-    name: str | None = None,
-) -> tuple[list[TakeFeedback], list[bytes]]:
-    """Return feedback on each recording, and the features of those that the speaker should have.
-
-    Those include any that are `held` already, so that a caller can safely retry an addition.
-    """
-    feedback: list[TakeFeedback] = []
-    positions: dict[bytes, int] = {}
-    repeated: list[bytes] = []
+def read_takes(
+    recordings: Iterable[Recording], recipe: Recipe, *, name: str | None = None
+) -> Iterator[Offer]:
+    """Read recordings one at a time."""
     for position, recording in enumerate(recordings):
         check_take_count(position + 1, name)
         # A mistyped name is the caller's mistake, not a flaw of one take.
         check_files_exist([recording])
-        verdict, features = _review(recording, position, recipe)
+        yield _review(recording, position, recipe)
+
+
+def review_takes(
+    offers: Iterable[Offer],
+    held: list[bytes],
+    model: Model,
+    owners: TakeOwners,
+    *,
+    name: str | None = None,
+    vetted: bool = False,
+) -> tuple[list[TakeFeedback], list[bytes]]:
+    """Return feedback on each take, and the features of those that the speaker should have.
+
+    Those include any that are `held` already, so that a caller can safely retry an addition.
+    `vetted` takes were kept together by another bank, so only held takes can speak against them.
+    """
+    feedback: list[TakeFeedback] = []
+    positions: dict[bytes, int] = {}
+    repeated: list[bytes] = []
+    for position, (verdict, features) in enumerate(offers):
         if features in held:
             repeated.append(features)
         if features in positions or features in held:
@@ -90,6 +100,8 @@ def review_takes(
                     detail=f"{owner!r} has the same recording, so the two will be confused",
                 )
         feedback.append(verdict)
+    if vetted and not held:
+        return feedback, list(positions)
 
     old = [unpack(features) for features in held]
     new = {features: unpack(features) for features in positions}
@@ -123,9 +135,7 @@ def more_takes_advised(feedback: list[TakeFeedback], total_takes: int) -> bool:
     return total_takes - flawed < ADVISED_TAKES
 
 
-def _review(
-    recording: Recording, position: int, recipe: Recipe
-) -> tuple[TakeFeedback, bytes | None]:
+def _review(recording: Recording, position: int, recipe: Recipe) -> Offer:
     name = recording_name(recording)
     label = f"take {position + 1}" if name == recording_name(b"") else name
     try:

@@ -45,7 +45,9 @@ def open_store(
                 f"{store.database.label} keeps the background that it was made with; "
                 "make a new bank to use another"
             )
-        return store, _own_recipe(store, recipe)
+        own = _own_recipe(store, recipe)
+        store.database.leave_wal()  # Only now, because a file that is refused stays as it was.
+        return store, own
     except BaseException:
         store.database.close()
         raise

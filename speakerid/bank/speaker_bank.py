@@ -11,7 +11,7 @@ from speakerid import decision
 from speakerid.audio import Recording, load_audio
 from speakerid.bank import feedback
 from speakerid.bank.changes import apply_change
-from speakerid.bank.feedback import Recordings
+from speakerid.bank.feedback import Offer, Recordings
 from speakerid.bank.opening import FilePath, as_path, open_store
 from speakerid.bank.owners import TakeOwners
 from speakerid.bank.roster import KEY_TYPE, Roster, StaleError
@@ -29,6 +29,7 @@ EMPTY_BANK = "empty bank"
 DIFFERENT_BANDWIDTH = "different bandwidth"
 
 Existing = Literal["error", "add", "replace"]
+Names = str | Iterable[str]
 
 
 class SpeakerBank:
@@ -91,35 +92,18 @@ class SpeakerBank:
         with `enrolled` False, and the rest go in. A missing file is an AudioError, and nobody does.
         `progress(stage, done, total)` is called as the work goes on, and must not change the bank.
         """
-        if existing not in ("error", "add", "replace"):
-            raise SettingsError(f'existing must be "error", "add" or "replace"; got {existing!r}')
-        spellings = _spellings(speakers)
-        if existing == "error":
-            self._check_new(spellings)
-
-        reviews: dict[str, list[TakeFeedback]] = {}
-        owners = TakeOwners(self._store, replaced=spellings if existing == "replace" else ())
-        with open_spool(self._store.database.path) as takes:
-            # The slow part comes before the lock, so that other writers go on meanwhile.
-            model = self._roster.model()
-            for name, typed in spellings.items():
-                recordings = feedback.each_recording(speakers[spelling] for spelling in typed)
-                held = self._store.takes(name) if existing == "add" else []
-                reviews[name], kept = feedback.review_takes(
-                    recordings, held, self.recipe, model, owners, name=name
-                )
-                if kept:
-                    takes[name] = kept
-                progress("Reading takes", len(reviews), len(spellings))
-            if any(takes):
-                self._commit(takes, reviews, existing, progress)
-            return {name: self._enrolment(name, review, takes) for name, review in reviews.items()}
+        offers = {
+            name: feedback.read_takes(
+                feedback.each_recording(map(speakers.__getitem__, typed)), self.recipe, name=name
+            )
+            for name, typed in _spellings(speakers).items()
+        }
+        return self._admit(offers, existing, progress)
 
     def review(self, recordings: Recordings) -> list[TakeFeedback]:
         """Return the feedback that enrolling a new speaker would give, and change nothing."""
-        offered = feedback.each_recording([recordings])
-        model, owners = self._roster.model(), TakeOwners(self._store)
-        return feedback.review_takes(offered, [], self.recipe, model, owners)[0]
+        offers = feedback.read_takes(feedback.each_recording([recordings]), self.recipe)
+        return feedback.review_takes(offers, [], self._roster.model(), TakeOwners(self._store))[0]
 
     def identify(
         self,
@@ -162,17 +146,21 @@ class SpeakerBank:
     def remove(self, name: str, *, progress: Progress = quietly) -> None:
         """Erase a speaker from the file, and from whatever the bank has learnt."""
         name = clean_name(name)
-        with self._store.changing(), open_spool(None) as nobody:
+
+        def erase() -> None:
             if not self._store.take_count(name):
                 raise unknown_speaker(name)
-            apply_change(
-                self._store,
-                self._roster,
-                self.recipe,
-                takes=nobody,
-                removed=name,
-                progress=progress,
-            )
+            with open_spool(None) as nobody:
+                apply_change(
+                    self._store,
+                    self._roster,
+                    self.recipe,
+                    takes=nobody,
+                    removed=name,
+                    progress=progress,
+                )
+
+        self._store.change(erase)
 
     def voiceprint(self, name: str) -> Voiceprint:
         """Return the arrays that stand for a speaker. Their meaning is the recipe's."""
@@ -180,8 +168,37 @@ class SpeakerBank:
         return Voiceprint(np.frombuffer(key, KEY_TYPE), unpack(detail))
 
     def backup(self, path: FilePath) -> None:
-        """Copy the bank to a new file, even while others use it."""
+        """Copy the bank to a new file, even while others use it. It appears whole or not at all."""
         self._store.database.copy_to(as_path(path))
+
+    def export_speakers(self, path: FilePath, names: Names) -> None:
+        """Write the takes of one or more speakers to a new, private file. They stay enrolled."""
+        from speakerid.bank.exports import write_export
+
+        write_export(as_path(path), self._store, self.recipe, _chosen(names))
+
+    def import_speakers(
+        self,
+        path: FilePath,
+        names: Names | None = None,
+        *,
+        rename: Mapping[str, str] | None = None,
+        existing: Existing = "error",
+        progress: Progress = quietly,
+    ) -> dict[str, Enrolment]:
+        """Enrol everyone in an export, or only `names`, in one change, as `enroll_many` would.
+
+        `rename` maps names in the file to names in this bank. A file that is damaged, or whose
+        features are another recipe's, is a BankError, and nothing changes.
+        """
+        from speakerid.bank.exports import read_export
+
+        export = read_export(as_path(path))
+        export.check_recipe(self.recipe)
+        chosen = export.choose(None if names is None else _chosen(names), rename or {})
+        model = self._roster.model()
+        offers = {new: export.offers(old, self.recipe, model) for new, old in chosen.items()}
+        return self._admit(offers, existing, progress, vetted=True)
 
     def close(self) -> None:
         """Let go of the file. Every change is already saved."""
@@ -219,27 +236,60 @@ class SpeakerBank:
                 'set the option "existing" to "add" to add takes, or to "replace" to start again',
             )
 
+    def _admit(
+        self,
+        offers: Mapping[str, Iterable[Offer]],
+        existing: Existing,
+        progress: Progress,
+        *,
+        vetted: bool = False,
+    ) -> dict[str, Enrolment]:
+        """Review each speaker's takes, then enrol those who have any in one change."""
+        if existing not in ("error", "add", "replace"):
+            raise SettingsError(f'existing must be "error", "add" or "replace"; got {existing!r}')
+        if existing == "error":
+            self._check_new(offers)
+
+        reviews: dict[str, list[TakeFeedback]] = {}
+        owners = TakeOwners(self._store, replaced=offers if existing == "replace" else ())
+        with open_spool(self._store.database.path) as reviewed:
+            # The slow part comes before the lock, so that other writers go on meanwhile.
+            model = self._roster.model()
+            for name, offered in offers.items():
+                held = self._store.takes(name) if existing == "add" else []
+                reviews[name], kept = feedback.review_takes(
+                    offered, held, model, owners, name=name, vetted=vetted
+                )
+                if kept:
+                    reviewed[name] = kept
+                progress("Reading takes", len(reviews), len(offers))
+            takes = reviewed
+            if any(reviewed):
+                takes = self._store.change(
+                    lambda: self._commit(reviewed.copy(), reviews, existing, progress)
+                )
+            return {name: self._enrolment(name, review, takes) for name, review in reviews.items()}
+
     def _commit(
         self,
         takes: Spool,
         reviews: Mapping[str, list[TakeFeedback]],
         existing: Existing,
         progress: Progress,
-    ) -> None:
-        with self._store.changing():
-            # Another writer may have touched these names since they were last looked at.
-            if existing == "error":
-                self._check_new(takes)
-            elif existing == "add":
-                for name in takes:
-                    takes[name] = list(dict.fromkeys(self._store.takes(name) + takes[name]))
-                    feedback.check_take_count(takes.count(name), name)
-            else:
-                for name in list(takes):
-                    if feedback.any_unreadable(reviews[name]) and self._store.take_count(name):
-                        del takes[name]
-                if not any(takes):
-                    return
+    ) -> Spool:
+        """Within `Store.change`, store the takes. Return all takes of those who were changed."""
+        # Another writer may have touched these names since they were last looked at.
+        if existing == "error":
+            self._check_new(takes)
+        elif existing == "add":
+            for name in takes:
+                takes[name] = list(dict.fromkeys(self._store.takes(name) + takes[name]))
+                feedback.check_take_count(takes.count(name), name)
+        else:
+            for name in list(takes):
+                if feedback.any_unreadable(reviews[name]) and self._store.take_count(name):
+                    del takes[name]
+        if any(takes):
             apply_change(
                 self._store,
                 self._roster,
@@ -248,6 +298,7 @@ class SpeakerBank:
                 replacing=existing == "replace",
                 progress=progress,
             )
+        return takes
 
     def _enrolment(self, name: str, review: list[TakeFeedback], takes: Spool) -> Enrolment:
         enrolled = name in takes
@@ -277,6 +328,15 @@ class SpeakerBank:
                 continue
             candidates = _candidates(evidence, snapshot.names, top=top, claimed=row)
             return candidates, size, None if candidates else DIFFERENT_BANDWIDTH
+
+
+def _chosen(names: Names) -> list[str]:
+    """Return clean names, each once. A lone name may stand for a list."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [names]
+    if chosen := list(dict.fromkeys(map(clean_name, names))):
+        return chosen
+    raise SettingsError("name at least one speaker")
 
 
 def _spellings(speakers: Mapping[str, Recordings]) -> dict[str, list[str]]:

@@ -26,6 +26,8 @@ _COMMANDS = {
     "list": "manage:list_speakers",
     "remove": "manage:remove",
     "backup": "manage:backup",
+    "export": "manage:export_speakers",
+    "import": "enroll:import_speakers",
     "serve": "serve:serve",
     "experiment": "experiment:experiment",
     "background": "background:background",

@@ -1,6 +1,7 @@
-"""The `enroll` command."""
+"""The commands that put people in a bank: `enroll` and `import`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,32 @@ from speakerid.cli.arguments import ANY_PATH, bank_argument, read_settings
 from speakerid.cli.output import ERROR, json_option, print_json, progress, safe
 from speakerid.errors import ManifestError, SpeakerExistsError
 from speakerid.names import clean_name
+from speakerid.progress import Progress
 from speakerid.recipes import DEFAULT_RECIPE, RECIPES, make_recipe
 from speakerid.results import Enrolment
 
 if TYPE_CHECKING:
-    from speakerid.bank.speaker_bank import Existing
+    from speakerid.bank.speaker_bank import Existing, SpeakerBank
+    from speakerid.recipes.base import Recipe
+
+_existing_option = click.option(
+    "--existing",
+    type=click.Choice(["error", "add", "replace"]),
+    default="error",
+    show_default=True,
+    help="What to do if a name is enrolled already.",
+)
+_settings_option = click.option(
+    "--set",
+    "settings",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=read_settings,
+    help="A setting of a new bank's recipe.",
+)
+_background_option = click.option(
+    "--background", type=ANY_PATH, help="A new bank's background, from `speakerid background`."
+)
 
 
 @click.command()
@@ -26,33 +48,16 @@ if TYPE_CHECKING:
     type=ANY_PATH,
     help="Enrol everyone in a table, or in a folder with a folder for each speaker.",
 )
-@click.option(
-    "--existing",
-    type=click.Choice(["error", "add", "replace"]),
-    default="error",
-    show_default=True,
-    help="What to do if the name is enrolled already.",
-)
+@_existing_option
 @click.option(
     "--recipe",
     type=click.Choice(list(RECIPES)),
     help=f"A new bank's recipe.  [default: {DEFAULT_RECIPE}]",
 )
-@click.option(
-    "--set",
-    "settings",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=read_settings,
-    help="A setting of a new bank's recipe.",
-)
-@click.option(
-    "--background", type=ANY_PATH, help="A new bank's background, from `speakerid background`."
-)
+@_settings_option
+@_background_option
 @json_option
-@click.pass_context
 def enroll(
-    context: click.Context,
     bank_path: Path,
     name: str | None,
     files: tuple[Path, ...],
@@ -65,8 +70,6 @@ def enroll(
 ) -> None:
     """Enrol NAME from takes of a pass-phrase. BANK is made if it is missing."""
     from speakerid.audio import check_files_exist
-    from speakerid.bank import SpeakerBank
-    from speakerid.bank.drafting import change_or_create
 
     if manifest and name is None:
         speakers = _read_speakers(manifest)
@@ -79,17 +82,77 @@ def enroll(
     else:
         raise click.UsageError("Give either a NAME and at least one FILE, or --manifest.")
     tuned = make_recipe(recipe or DEFAULT_RECIPE, settings) if settings else None
+
+    def change(bank: "SpeakerBank", report: Progress) -> list[Enrolment]:
+        if name is None:
+            return list(bank.enroll_many(speakers, existing=existing, progress=report).values())
+        return [bank.enroll(name, files, existing=existing, progress=report)]
+
+    results = _apply(change, bank_path, tuned or recipe, background, quiet_if_piped=not manifest)
+    _report(results, as_json=as_json, every_take=not manifest)
+
+
+@click.command("import")
+@bank_argument
+@click.argument("file", type=ANY_PATH)
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--as", "new_name", metavar="NAME", help="Enrol one person under another name.")
+@_existing_option
+@_settings_option
+@_background_option
+@json_option
+def import_speakers(
+    bank_path: Path,
+    file: Path,
+    names: tuple[str, ...],
+    new_name: str | None,
+    existing: "Existing",
+    settings: dict[str, Any],
+    background: Path | None,
+    as_json: bool,
+) -> None:
+    """Enrol everyone in FILE, from `speakerid export`, or only each NAME.
+
+    BANK is made if it is missing, with the recipe that FILE needs.
+    """
+    from speakerid.bank.exports import read_export
+    from speakerid.bank.opening import as_path
+
+    export = read_export(as_path(file))
+    rename = {}
+    if new_name is not None:
+        old_name, *others = names or export.speakers
+        if others:
+            raise click.UsageError("--as needs exactly one NAME.")
+        rename[old_name] = new_name
+    recipe = export.make_recipe(settings) if settings or not as_path(bank_path).exists() else None
+    del export  # The bank reads the file for itself.
+
+    def change(bank: "SpeakerBank", report: Progress) -> list[Enrolment]:
+        enrolments = bank.import_speakers(
+            file, names or None, rename=rename, existing=existing, progress=report
+        )
+        return list(enrolments.values())
+
+    results = _apply(change, bank_path, recipe, background, quiet_if_piped=True)
+    _report(results, as_json=as_json, every_take=False)
+
+
+def _apply(
+    change: Callable[["SpeakerBank", Progress], list[Enrolment]],
+    bank_path: Path,
+    recipe: "str | Recipe | None",
+    background: Path | None,
+    *,
+    quiet_if_piped: bool,
+) -> list[Enrolment]:
+    from speakerid.bank.drafting import change_or_create
+
     is_new = not bank_path.exists()
-    with progress(quiet_if_piped=not manifest) as report:
-
-        def change(bank: SpeakerBank) -> list[Enrolment]:
-            if name is None:
-                return list(bank.enroll_many(speakers, existing=existing, progress=report).values())
-            return [bank.enroll(name, files, existing=existing, progress=report)]
-
+    with progress(quiet_if_piped=quiet_if_piped) as report:
         try:
             results = change_or_create(
-                bank_path, change, recipe=tuned or recipe, background=background
+                bank_path, lambda bank: change(bank, report), recipe=recipe, background=background
             )
         except SpeakerExistsError as error:
             raise SpeakerExistsError(
@@ -97,13 +160,17 @@ def enroll(
             ) from None
     if is_new and bank_path.exists():
         click.echo(f"Made a new bank, {safe(bank_path)}", err=True)
+    return results
+
+
+def _report(results: list[Enrolment], *, as_json: bool, every_take: bool) -> None:
     for enrolment in results:
         if as_json:
             print_json(enrolment)
         else:
-            _print(enrolment, every_take=not manifest)
+            _print(enrolment, every_take=every_take)
     if not all(enrolment.enrolled for enrolment in results):
-        context.exit(ERROR)
+        click.get_current_context().exit(ERROR)
 
 
 def _read_speakers(manifest: Path) -> dict[str, list[Path]]:

@@ -1,4 +1,4 @@
-"""The `list`, `remove` and `backup` commands."""
+"""The `list`, `remove`, `backup` and `export` commands."""
 
 from pathlib import Path
 
@@ -53,3 +53,25 @@ def backup(bank_path: Path, copy: Path, as_json: bool) -> None:
         print_json({"backup": copy})
     else:
         click.echo(f"Backed up to {safe(copy)}.")
+
+
+@click.command("export")
+@bank_argument
+@click.argument("file", type=ANY_PATH)
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--all", "everyone", is_flag=True, help="Export everyone.")
+@json_option
+def export_speakers(
+    bank_path: Path, file: Path, names: tuple[str, ...], everyone: bool, as_json: bool
+) -> None:
+    """Write each NAME's takes to the new FILE, for `speakerid import`. They stay in BANK."""
+    if bool(names) == everyone:
+        raise click.UsageError("After FILE, give either at least one NAME, or --all.")
+    with open_bank(bank_path) as bank:
+        chosen = sorted(set(map(clean_name, names))) or bank.speakers
+        bank.export_speakers(file, chosen)
+    if as_json:
+        print_json({"export": file, "speakers": chosen})
+    else:
+        who = f"{len(chosen):,} speakers" if chosen[1:] else chosen[0]
+        click.echo(safe(f"Exported {who} to {file}."))

@@ -1,7 +1,5 @@
 """Arrays as bytes, and the checksum that every stored value ends with."""
 
-import functools
-import json
 import zlib
 from collections.abc import Mapping
 from typing import Any
@@ -9,12 +7,6 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-
-_TYPES = {"BOOL": np.dtype(bool), "C64": np.dtype("<c8")} | {
-    f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
-    for kind, sizes in [("f", (2, 4, 8)), ("i", (1, 2, 4, 8)), ("u", (1, 2, 4, 8))]
-    for size in sizes
-}
 
 
 class DamagedError(Exception):
@@ -29,27 +21,12 @@ def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
 
 
 def unpack(packed: bytes) -> dict[str, NDArray[Any]]:
-    """Return the arrays that `pack` was given, as read-only views of the bytes.
-
-    A probe in a large bank reads dozens of voiceprints, and the library's loader, which copies
-    every array and parses every header, would take half of that time.
-    """
-    start = 8 + int.from_bytes(packed[:8], "little")
+    """Return the arrays that `pack` was given, by name."""
     try:
-        return {
-            name: np.ndarray(shape, dtype, packed, start + offset)
-            for name, shape, dtype, offset in _layout(packed[8:start])
-        }
-    except (AttributeError, LookupError, TypeError, ValueError):
+        # The library's order changes from one call to the next.
+        return dict(sorted(safetensors.numpy.load(packed).items()))
+    except (safetensors.SafetensorError, KeyError):
         raise DamagedError("it holds arrays that cannot be read") from None
-
-
-@functools.lru_cache(1024)
-def _layout(header: bytes) -> list[tuple[str, list[int], np.dtype[Any], int]]:
-    return [
-        (name, entry["shape"], _TYPES[entry["dtype"]], entry["data_offsets"][0])
-        for name, entry in json.loads(header).items()
-    ]
 
 
 def seal(content: bytes, owner: str) -> bytes:

@@ -7,14 +7,18 @@ while it computes. That queues other writers, but keeps readers out only while i
 
 import logging
 import math
+import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
+from speakerid.drafts import draft_of
 from speakerid.errors import BankError
+from speakerid.locked_files import mark_locked
 from speakerid.store.blobs import DamagedError
 
 APPLICATION_ID = int.from_bytes(b"SpkB")
@@ -29,14 +33,25 @@ _PRAGMAS = (
 )
 _RETRY_SECONDS = 0.002
 _QUIET_WAIT_SECONDS = 10
+# A writer that waits for readers keeps new readers out, or it might never get its turn. It does so
+# for this long at a time, and this seldom, because another program may read for hours.
+_PATIENCE_MS = 50
+_PATIENT_EVERY_SECONDS = 1
 _CREATING = threading.Lock()
+
+Result = TypeVar("Result")
+Write = Callable[[sqlite3.Connection], object]
+
+
+class _OvertakenError(Exception):
+    """Another writer committed while this one stood aside."""
 
 
 class Database:
     """A bank's file, or memory if `path` is None."""
 
-    def __init__(self, path: Path | None) -> None:
-        self.label = str(path or "the bank in memory")
+    def __init__(self, path: Path | None, *, label: str | None = None) -> None:
+        self.label = label or str(path or "the bank in memory")
         self.path = path and path.resolve()
         self._in_use = threading.RLock()
         self._writer = threading.RLock()
@@ -44,6 +59,7 @@ class Database:
         with self._explaining_errors():
             self._peek()
             self._connection = self._connect("mode=rw")
+            self._unmark = self.path and mark_locked(self.path.stat(), owner=self)
             try:
                 for pragma in _PRAGMAS:
                     self._wait_for(f"PRAGMA {pragma}")
@@ -56,6 +72,8 @@ class Database:
         with self._writer, self._in_use:
             self._closed = True
             self._connection.close()
+            if self._unmark:
+                self._unmark()
 
     def is_blank(self) -> bool:
         """Say whether nothing was ever written. Refuse anything else that is not a bank."""
@@ -87,28 +105,45 @@ class Database:
             finally:
                 self._connection.rollback()
 
-    @contextmanager
-    def reserved(self) -> Iterator[None]:
-        """Be the only writer, among all threads and processes."""
-        with self._as_only_writing_thread(), self._explaining_errors():
-            try:
-                self._wait_for("BEGIN IMMEDIATE")
-                yield
-            finally:
-                with self._in_use:
-                    self._connection.rollback()
+    def change(self, work: Callable[[], Result]) -> Result:
+        """Return `work()`, called as the only writer among all threads and processes.
 
-    @contextmanager
-    def committing(self) -> Iterator[sqlite3.Connection]:
-        """Within `reserved`, yield the connection, then keep all that was written or none of it."""
+        It may `commit` once, and is called again if that finds that its reading is out of date.
+        """
+        with self._as_only_writing_thread(), self._explaining_errors():
+            self.leave_wal()
+            while True:
+                try:
+                    self._wait_for("BEGIN IMMEDIATE")
+                    return work()
+                except _OvertakenError:
+                    continue
+                finally:
+                    with self._in_use:
+                        self._connection.rollback()
+
+    def commit(self, write: Write) -> None:
+        """Within `change`, keep all that `write` does or none of it. It may be called again."""
         with self._in_use:
             if not self._connection.in_transaction:
                 raise BankError(f"{self.label}: the change was abandoned after a failed read")
-            try:
-                yield self._connection
-                self._wait_for("COMMIT")
-            finally:
-                self._connection.rollback()
+            seen = self._data_version()
+            is_done = self._try_commit(write)
+        if not is_done:
+            self._commit_after_readers(write, seen)
+        self._wait_until(self._try_emptying_wal)
+
+    def leave_wal(self) -> None:
+        """Go back to the rollback journal, if another program has chosen a write-ahead log.
+
+        That fails while anyone else has the file open, so `commit` also empties such a log.
+        """
+        with self._in_use:
+            with self.reading() as connection:
+                if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+                    return
+            with suppress(sqlite3.OperationalError):
+                connection.execute("PRAGMA journal_mode = DELETE")
 
     def check_structure(self, *, most_pages: float = math.inf) -> None:
         """Raise BankError if SQLite's own pages are damaged. A larger file is not checked."""
@@ -120,22 +155,50 @@ class Database:
                 raise DamagedError(verdict.splitlines()[-1])
 
     def copy_to(self, path: Path) -> None:
-        """Write a consistent copy to a new file."""
-        if not create_private(path):
-            raise BankError(f"{path}: it exists already, and a backup never overwrites")
+        """Write a consistent copy to a new file, which appears whole or not at all."""
         try:
-            with (
-                closing(Database(path)) as copy,
-                self._as_only_writing_thread(),
-                self.reading() as connection,
-            ):
-                self.check_structure()
-                with copy._explaining_errors():
-                    connection.backup(copy._connection)
-        except BaseException:
-            path.unlink()
-            Path(f"{path}-journal").unlink(missing_ok=True)
-            raise
+            with draft_of_bank(path) as draft, closing(Database(draft, label=str(path))) as copy:
+                with self._as_only_writing_thread(), self.reading() as connection:
+                    self.check_structure()
+                    with copy._explaining_errors():
+                        connection.backup(copy._connection)
+                copy.leave_wal()
+        except FileExistsError:
+            raise BankError(f"{path}: it exists already, and a backup never overwrites") from None
+        except OSError as error:
+            raise BankError(f"{path}: cannot create it: {error.strerror}") from None
+
+    def _try_commit(self, write: Write) -> bool:
+        """Write and end the transaction. False if a reader was in the way, and nothing was kept."""
+        try:
+            write(self._connection)
+            return self._try("COMMIT", patience_ms=_PATIENCE_MS)
+        finally:
+            self._connection.rollback()
+
+    def _commit_after_readers(self, write: Write, seen: int) -> None:
+        """Wait with no lock held, so that other readers go on, and then write again."""
+        patient_at = time.monotonic() + _PATIENT_EVERY_SECONDS
+
+        def attempt() -> bool:
+            nonlocal patient_at
+            if is_patient := time.monotonic() > patient_at:
+                patient_at = time.monotonic() + _PATIENT_EVERY_SECONDS
+            if not self._try("BEGIN EXCLUSIVE", patience_ms=_PATIENCE_MS * is_patient):
+                return False
+            if self._data_version() != seen:
+                raise _OvertakenError
+            return self._try_commit(write)
+
+        self._wait_until(attempt)
+
+    def _try_emptying_wal(self) -> bool:
+        """Leave no old page in a write-ahead log, or in the file behind it. True without a log."""
+        is_busy, *_ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not is_busy
+
+    def _data_version(self) -> int:
+        return self._connection.execute("PRAGMA data_version").fetchone()[0]
 
     @contextmanager
     def _as_only_writing_thread(self) -> Iterator[None]:
@@ -169,20 +232,34 @@ class Database:
             )
 
     def _wait_for(self, statement: str) -> None:
-        """Run a statement that needs a lock. Unlike SQLite's own waiting, this heeds Ctrl-C."""
+        self._wait_until(lambda: self._try(statement))
+
+    def _wait_until(self, attempt: Callable[[], bool]) -> None:
+        """Repeat something that needs a lock. Unlike SQLite's own waiting, this heeds Ctrl-C."""
         speak_up: float | None = time.monotonic() + _QUIET_WAIT_SECONDS
         while True:
-            try:
-                with self._in_use:
-                    self._connection.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if _result_code(error) != sqlite3.SQLITE_BUSY:
-                    raise
+            with self._in_use:
+                if attempt():
+                    return
             if speak_up and time.monotonic() > speak_up:
                 logging.getLogger("speakerid").warning("Waiting: %r is in use.", self.label)
                 speak_up = None
             time.sleep(_RETRY_SECONDS)
+
+    def _try(self, statement: str, *, patience_ms: int = 0) -> bool:
+        """Run a statement, or return False if someone else holds the lock that it needs."""
+        try:
+            if patience_ms:
+                self._connection.execute(f"PRAGMA busy_timeout = {patience_ms}")
+            self._connection.execute(statement)
+        except sqlite3.OperationalError as error:
+            if _result_code(error) != sqlite3.SQLITE_BUSY:
+                raise
+            return False
+        finally:
+            if patience_ms:
+                self._connection.execute("PRAGMA busy_timeout = 0")
+        return True
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
@@ -206,6 +283,17 @@ def create_private(path: Path) -> bool:
     except OSError as error:
         raise BankError(f"{path}: cannot create it: {error.strerror}") from None
     return True
+
+
+@contextmanager
+def draft_of_bank(path: Path) -> Iterator[Path]:
+    """Yield an empty file that becomes the new bank `path`, or raise FileExistsError."""
+    with draft_of(path, replace=False) as draft:
+        yield draft
+        # SQLite would replay what a deleted bank of this name left behind into the new one.
+        for orphan in (Path(f"{path}-journal"), Path(f"{path}-wal")):
+            if os.path.lexists(orphan) and not os.path.lexists(path):
+                orphan.unlink(missing_ok=True)
 
 
 def _result_code(error: Exception) -> int:

@@ -39,6 +39,12 @@ class Spool:
     def __contains__(self, name: str) -> bool:
         return name in self._places
 
+    def copy(self) -> "Spool":
+        """Return a spool that can be changed without changing this one. They share the file."""
+        twin = Spool(self._file)
+        twin._places = self._places.copy()
+        return twin
+
     def count(self, name: str) -> int:
         """Return the length of a name's list."""
         return len(self._places[name][1])

@@ -4,14 +4,13 @@ import json
 import secrets
 import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from speakerid.errors import UnknownSpeakerError
 from speakerid.store.blobs import DamagedError, seal, unseal
-from speakerid.store.database import APPLICATION_ID, FORMAT_VERSION, Database
+from speakerid.store.database import APPLICATION_ID, FORMAT_VERSION, Database, Result
 from speakerid.store.spool import Spool
 
 # secure_delete zeroes a deleted row, but not the stale copies that SQLite leaves behind when it
@@ -71,18 +70,22 @@ class Store:
 
     def initialise(self, recipe: str, settings: str, background: bytes, learnt: bytes) -> None:
         """Lay out a blank file, unless another process has just done so."""
-        with self.database.reserved():
-            if not self.database.is_blank():
-                return
-            self.database.make_private()
-            with self.database.committing() as connection:
-                for statement in _SCHEMA:
-                    connection.execute(statement)
-                connection.execute("INSERT INTO state VALUES (?, ?, 0)", (_token(), _token()))
-                _put_part(connection, "recipe", recipe.encode())
-                _put_part(connection, "settings", settings.encode())
-                _put_part(connection, "background", background)
-                _put_part(connection, "learnt", learnt)
+
+        def write(connection: sqlite3.Connection) -> None:
+            for statement in _SCHEMA:
+                connection.execute(statement)
+            connection.execute("INSERT INTO state VALUES (?, ?, 0)", (_token(), _token()))
+            _put_part(connection, "recipe", recipe.encode())
+            _put_part(connection, "settings", settings.encode())
+            _put_part(connection, "background", background)
+            _put_part(connection, "learnt", learnt)
+
+        def lay_out() -> None:
+            if self.database.is_blank():
+                self.database.make_private()
+                self.database.commit(write)
+
+        self.database.change(lay_out)
 
     def state(self) -> State:
         """Return the present state."""
@@ -187,20 +190,26 @@ class Store:
                 raise unknown_speaker(name)
             return unseal(row[0], name), unseal(row[1], name)
 
-    @contextmanager
-    def changing(self) -> Iterator[None]:
-        """Keep other writers out while a change is worked out and then given to `commit`."""
-        with self.database.reserved():
+    def change(self, work: Callable[[], Result]) -> Result:
+        """Keep other writers out while `work` makes a change and gives it to `commit`.
+
+        `work` may be called again, so it must leave what it starts from as it was.
+        """
+
+        def checked_work() -> Result:
             if not self._checked:
                 self.database.check_structure(most_pages=_CHECKED_BEFORE_WRITING)
                 self._checked = True
-            yield
+            return work()
+
+        return self.database.change(checked_work)
 
     def commit(
         self, *, takes: Spool, voiceprints: Spool, removed: str | None, refit: Refit | None
     ) -> None:
         """Apply a whole change. `takes` has all the takes of each speaker whose takes change."""
-        with self.database.committing() as connection:
+
+        def write(connection: sqlite3.Connection) -> None:
             if removed is not None:
                 _delete_speaker(connection, removed)
                 _rewrite_speakers(connection)
@@ -215,6 +224,8 @@ class Store:
             if refit:
                 _put_refit(connection, refit)
             connection.execute("UPDATE state SET revision = ?", (_token(),))
+
+        self.database.commit(write)
 
 
 def unknown_speaker(name: str) -> UnknownSpeakerError:

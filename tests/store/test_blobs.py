@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import safetensors.numpy
 
 from speakerid.store.blobs import DamagedError, pack, unpack
 
@@ -8,7 +7,7 @@ TYPES = "? f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8"
 SHAPES = [(), (0,), (3,), (5, 0), (3, 7)]
 
 
-def test_unpacking_agrees_with_the_library_for_every_type_and_shape():
+def test_every_type_and_shape_comes_back_in_the_order_of_the_names():
     rng = np.random.default_rng(0)
     arrays = {
         f"{dtype} {shape}": np.array(rng.integers(100, size=shape), dtype)
@@ -16,13 +15,11 @@ def test_unpacking_agrees_with_the_library_for_every_type_and_shape():
         for shape in SHAPES
     }
     for some in [{}, arrays, *({name: array} for name, array in arrays.items())]:
-        ours, theirs = unpack(pack(some)), safetensors.numpy.load(pack(some))
-        assert ours.keys() == some.keys()
-        for name, array in ours.items():
+        unpacked = unpack(pack(some))
+        assert list(unpacked) == sorted(some)
+        for name, array in unpacked.items():
             np.testing.assert_array_equal(array, some[name], strict=True)
-            np.testing.assert_array_equal(array, theirs[name], strict=True)
             assert array.flags.aligned
-            assert not array.flags.writeable
 
 
 def test_cut_arrays_are_refused():

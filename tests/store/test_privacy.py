@@ -21,16 +21,17 @@ def everything_in(folder):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
-def test_a_bank_and_its_backup_are_private_whatever_the_umask(tmp_path):
+def test_a_bank_its_backup_and_an_export_are_private_whatever_the_umask(tmp_path):
     umask = os.umask(0)
     try:
         with open_bank(tmp_path / "voices.db") as bank:
             bank.enroll("Ana", take(1))
             bank.backup(tmp_path / "copy.db")
+            bank.export_speakers(tmp_path / "ana", "Ana")
     finally:
         os.umask(umask)
     modes = {file.name: stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()}
-    assert modes == {"voices.db": 0o600, "copy.db": 0o600}
+    assert modes == {"voices.db": 0o600, "copy.db": 0o600, "ana": 0o600}
 
 
 def test_remove_leaves_the_bank_as_if_the_person_had_never_enrolled(tmp_path):
@@ -78,10 +79,12 @@ def test_no_stale_copy_survives_in_pages_that_were_rebalanced(tmp_path):
     names = [f"<{rng.getrandbits(40):010x}>" + "y" * rng.randrange(150) for _ in range(300)]
 
     def commit(added=(), removed=None):
-        with store.changing(), open_spool(None) as spool:
+        with open_spool(None) as spool:
             for name in added:
                 spool[name] = [name[:12].encode() * rng.randrange(2, 60) for _ in range(2)]
-            store.commit(takes=spool, voiceprints=spool, removed=removed, refit=None)
+            store.change(
+                lambda: store.commit(takes=spool, voiceprints=spool, removed=removed, refit=None)
+            )
 
     commit(added=names)
     commit(added=rng.sample(names, 200))
