@@ -10,6 +10,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from speakerid.audio.limits import check_size
+from speakerid.audio.raw import ENCODINGS, RawAudio
 from speakerid.errors import AudioError
 
 # Not MP3, of which libsndfile reads only as much as it guesses there is from the first frame.
@@ -30,13 +31,20 @@ class MemoryFile(io.BytesIO):
         return super().seek(max(offset, 0) if whence == os.SEEK_SET else offset, whence)
 
 
-def decode(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
+def decode(file: BinaryIO, raw: RawAudio | None) -> tuple[NDArray[np.float32], int]:
     """Return the samples, (channels, frames) at full scale ±1, and their rate in Hz.
 
     `file` is a MemoryFile, or was opened by descriptor: neither has a name to mislead a decoder.
     """
     # A descriptor keeps Python out of the read loop, where Ctrl-C would be swallowed.
     source = file if isinstance(file, MemoryFile) else os.dup(file.fileno())
+    if raw:
+        check_size(frames=0, rate=raw.rate, channels=raw.channels)
+        subtype, endian = ENCODINGS[raw.encoding]
+        with soundfile.SoundFile(
+            source, "r", raw.rate, raw.channels, subtype, endian, "RAW"
+        ) as sound:
+            return _read_whole(sound), raw.rate
     try:
         sound = soundfile.SoundFile(source)
     except soundfile.LibsndfileError:

@@ -12,11 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from speakerid.audio.decoding import MemoryFile, decode
 from speakerid.audio.limits import MAX_STREAM_BYTES, check_size
+from speakerid.audio.raw import RawAudio
 from speakerid.errors import AudioError
 from speakerid.locked_files import is_locked
 
-Recording: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | tuple[ArrayLike, float]
-"""A path, a file's bytes, a binary file object, or `(samples, rate)`."""
+Recording: TypeAlias = (
+    str | os.PathLike[str] | bytes | BinaryIO | RawAudio | tuple[ArrayLike, float]
+)
+"""A path, a file's bytes, a binary file object, any of those as `RawAudio`, or `(samples, rate)`."""
 
 Channels: TypeAlias = tuple[NDArray[np.float32], int]
 """Samples as (channels, frames), and their rate in Hz."""
@@ -24,6 +27,7 @@ Channels: TypeAlias = tuple[NDArray[np.float32], int]
 
 def recording_name(recording: Recording) -> str:
     """Return what messages call a recording."""
+    recording = _source(recording)
     if isinstance(recording, str | os.PathLike):
         return os.fsdecode(recording) or "recording"
     name = getattr(recording, "name", None)
@@ -34,7 +38,7 @@ def check_files_exist(recordings: Iterable[Recording]) -> None:
     """Raise one AudioError that names each path at which there is nothing."""
     if missing := [
         f"{recording_name(recording)}: there is no such file"
-        for recording in recordings
+        for recording in map(_source, recordings)
         # Unlike Path.exists, this says False of an empty name, or one that is too long.
         if isinstance(recording, str | os.PathLike) and not os.path.exists(recording)  # noqa: PTH110
     ]:
@@ -43,21 +47,30 @@ def check_files_exist(recordings: Iterable[Recording]) -> None:
 
 def read_channels(recording: Recording) -> Channels:
     """Return samples that the caller may overwrite."""
-    if isinstance(recording, str | os.PathLike):
-        return _from_path(recording)
-    if isinstance(recording, bytes | bytearray | memoryview):
-        return _from_bytes(recording)
     if isinstance(recording, tuple) and len(recording) == 2:
         return _from_array(*recording)
-    if hasattr(recording, "read"):
-        return _from_stream(recording)
+    with _open(_source(recording)) as file:
+        return decode(file, recording if isinstance(recording, RawAudio) else None)
+
+
+def _source(recording: Recording) -> Recording:
+    return recording.source if isinstance(recording, RawAudio) else recording
+
+
+def _open(source: Recording) -> BinaryIO:
+    if isinstance(source, str | os.PathLike):
+        return _from_path(source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _from_bytes(source)
+    if hasattr(source, "read"):
+        return _from_stream(source)
     raise AudioError(
         "a recording is a path, bytes, a binary file object or (samples, rate); "
-        f"got {type(recording).__name__}"
+        f"got {type(source).__name__}"
     )
 
 
-def _from_path(path: str | os.PathLike[str]) -> Channels:
+def _from_path(path: str | os.PathLike[str]) -> BinaryIO:
     try:
         status = os.stat(path)  # noqa: PTH116 (Path("") would be the current folder)
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -69,11 +82,13 @@ def _from_path(path: str | os.PathLike[str]) -> Channels:
     if is_locked(status):
         raise AudioError("it is a speaker bank, not a recording")
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    with io.FileIO(descriptor) as file:
-        return decode(file) if status.st_size and file.seekable() else _from_stream(file)
+    if status.st_size and stat.S_ISREG(status.st_mode):
+        return io.FileIO(descriptor)
+    with io.FileIO(descriptor) as pipe:
+        return _from_stream(pipe)
 
 
-def _from_stream(stream: Any) -> Channels:
+def _from_stream(stream: Any) -> BinaryIO:
     # Wrappers such as tempfile's hide that a file is text, so ask what a read gives.
     if getattr(stream, "closed", False) or isinstance(stream.read(0), str):
         raise AudioError('the file must be open in binary mode, "rb"')
@@ -88,10 +103,10 @@ def _from_stream(stream: Any) -> Channels:
     return _from_bytes(content.getvalue())
 
 
-def _from_bytes(content: bytes | bytearray | memoryview) -> Channels:
+def _from_bytes(content: bytes | bytearray | memoryview) -> BinaryIO:
     if not content:
         raise AudioError("the file is empty")
-    return decode(MemoryFile(content))
+    return MemoryFile(content)
 
 
 def _from_array(samples: ArrayLike, rate: Any) -> Channels:
