@@ -13,8 +13,9 @@ from speakerid.errors import (
     SpeakerExistsError,
     SpeakerIdError,
     UnknownSpeakerError,
+    UnknownTakeError,
 )
-from speakerid.results import Candidate, Enrolment, Identification, TakeFeedback, Verification
+from speakerid.results import Candidate, Enrolment, Identification, Take, TakeFeedback, Verification
 
 if TYPE_CHECKING:
     from speakerid.bank import SpeakerBank
@@ -33,8 +34,10 @@ __all__ = [
     "SpeakerBank",
     "SpeakerExistsError",
     "SpeakerIdError",
+    "Take",
     "TakeFeedback",
     "UnknownSpeakerError",
+    "UnknownTakeError",
     "Verification",
 ]
 

@@ -27,6 +27,10 @@ class UnknownSpeakerError(SpeakerIdError):
     """Nobody of that name is enrolled."""
 
 
+class UnknownTakeError(SpeakerIdError):
+    """The speaker has no take with that id."""
+
+
 class SpeakerExistsError(SpeakerIdError):
     """The name is taken, and the caller did not ask to add to it or replace it."""
 
@@ -39,7 +43,8 @@ class SpeakerExistsError(SpeakerIdError):
 
 
 class EnrolmentError(SpeakerIdError):
-    """A speaker has no take that can be enrolled, or a replacement cannot be read."""
+    """A speaker has no take that can be enrolled, a replacement cannot be read, or a take is
+    their last and so cannot be removed."""
 
 
 class ModelError(SpeakerIdError):

@@ -47,6 +47,18 @@ class Verification:
 
 
 @dataclass(frozen=True)
+class Take:
+    """One take that a bank holds."""
+
+    id: str
+    """For `remove_take`. It never changes."""
+    seconds: float | None
+    """Of speech. None if the recipe's features do not show it."""
+    snr: float | None
+    """The speech's level above the noise, in dB. None if the recipe does not keep it."""
+
+
+@dataclass(frozen=True)
 class TakeFeedback:
     """What became of one recording that was offered for enrolment."""
 

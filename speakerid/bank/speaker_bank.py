@@ -15,12 +15,13 @@ from speakerid.bank.feedback import Offer, Recordings
 from speakerid.bank.opening import FilePath, as_path, open_store
 from speakerid.bank.owners import TakeOwners
 from speakerid.bank.roster import KEY_TYPE, Roster, StaleError
+from speakerid.bank.takes import describe_take, without_take
 from speakerid.errors import EnrolmentError, SettingsError, SpeakerExistsError
 from speakerid.features.endpoints import find_speech
 from speakerid.names import clean_name
 from speakerid.progress import Progress, quietly
 from speakerid.recipes.base import Evidence, Recipe, Voiceprint
-from speakerid.results import Candidate, Enrolment, Identification, TakeFeedback, Verification
+from speakerid.results import Candidate, Enrolment, Identification, Take, TakeFeedback, Verification
 from speakerid.store.blobs import unpack
 from speakerid.store.spool import Spool, open_spool
 from speakerid.store.tables import unknown_speaker
@@ -100,10 +101,16 @@ class SpeakerBank:
         }
         return self._admit(offers, existing, progress)
 
-    def review(self, recordings: Recordings) -> list[TakeFeedback]:
-        """Return the feedback that enrolling a new speaker would give, and change nothing."""
-        offers = feedback.read_takes(feedback.each_recording([recordings]), self.recipe)
-        return feedback.review_takes(offers, [], self._roster.model(), TakeOwners(self._store))[0]
+    def review(self, recordings: Recordings, *, name: str | None = None) -> list[TakeFeedback]:
+        """Return the feedback that enrolling would give, and change nothing.
+
+        The takes are judged as a new speaker's or, if `name` is enrolled, as more of theirs.
+        """
+        name = None if name is None else clean_name(name)
+        held = [] if name is None else self._store.takes(name)
+        offers = feedback.read_takes(feedback.each_recording([recordings]), self.recipe, name=name)
+        owners = TakeOwners(self._store)
+        return feedback.review_takes(offers, held, self._roster.model(), owners, name=name)[0]
 
     def identify(
         self,
@@ -157,6 +164,34 @@ class SpeakerBank:
                     self.recipe,
                     takes=nobody,
                     removed=name,
+                    progress=progress,
+                )
+
+        self._store.change(erase)
+
+    def takes(self, name: str) -> list[Take]:
+        """Return a speaker's takes, oldest first."""
+        name = clean_name(name)
+        if not (held := self._store.takes(name)):
+            raise unknown_speaker(name)
+        return [describe_take(features, self.recipe) for features in held]
+
+    def remove_take(self, name: str, take_id: str, *, progress: Progress = quietly) -> None:
+        """Erase one take from the file, and from whatever the bank has learnt.
+
+        A speaker's last take is an EnrolmentError: `remove` erases the speaker.
+        """
+        name = clean_name(name)
+
+        def erase() -> None:
+            with open_spool(None) as takes:
+                takes[name] = without_take(self._store.takes(name), take_id, name)
+                apply_change(
+                    self._store,
+                    self._roster,
+                    self.recipe,
+                    takes=takes,
+                    replacing=True,
                     progress=progress,
                 )
 
