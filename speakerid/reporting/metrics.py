@@ -17,6 +17,8 @@ Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
 ROUNDS = 1000
 TAIL = 0.025
 """The chance left out at each end of an interval."""
+TARGET_PRIOR = 0.01
+"""Of minDCF, as in NIST's evaluations and most work on VoxCeleb."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,35 @@ def equal_error_rate(
 ) -> float:
     """Return the rate at which the two errors meet; NaN if a kind of trial is absent."""
     return _crossing(*det_curve(scores, is_target, weights))
+
+
+def min_dcf(scores: ArrayLike, is_target: ArrayLike, prior: float = TARGET_PRIOR) -> float:
+    """Return the detection cost at the best threshold, with both errors costing alike.
+
+    It is 1 for scores that are of no more use than the `prior` chance of a target.
+    """
+    return _least_cost(*det_curve(scores, is_target), prior)
+
+
+def cllr(llrs: ArrayLike, is_target: ArrayLike) -> float:
+    """Return the cost, in bits, of natural log-likelihood ratios: 1 if all of them are 0."""
+    llrs, is_target = np.asarray(llrs, float), np.asarray(is_target, bool)
+    if is_target.all() or not is_target.any():
+        return np.nan
+    costs = np.logaddexp(0, np.where(is_target, -llrs, llrs)) / np.log(2)
+    return float(costs[is_target].mean() + costs[~is_target].mean()) / 2
+
+
+def min_cllr(scores: ArrayLike, is_target: ArrayLike) -> float:
+    """Return the Cllr that the best calibration of these scores would have on these trials."""
+    from scipy.optimize import isotonic_regression
+    from scipy.special import logit
+
+    is_target = np.asarray(is_target, bool)
+    _, level, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    chances = isotonic_regression(np.bincount(level, is_target) / counts, weights=counts).x
+    with np.errstate(invalid="ignore"):
+        return cllr(logit(chances)[level] - logit(is_target.mean()), is_target)
 
 
 class PooledTrials:
@@ -82,6 +113,10 @@ class PooledTrials:
     def equal_error_rate(self, weights: NDArray[np.float64]) -> float:
         """The EER as a `Statistic`."""
         return _crossing(*self.det_curve(weights))
+
+    def min_dcf(self, weights: NDArray[np.float64]) -> float:
+        """The minDCF as a `Statistic`."""
+        return _least_cost(*self.det_curve(weights), TARGET_PRIOR)
 
 
 def mean_of(values: ArrayLike) -> Statistic:
@@ -128,3 +163,10 @@ def _share_below(counts: NDArray[np.number]) -> NDArray[np.float64]:
 
 def _crossing(false_accepts: NDArray[np.float64], false_rejects: NDArray[np.float64]) -> float:
     return float(np.interp(0, false_rejects - false_accepts, false_rejects))
+
+
+def _least_cost(
+    false_accepts: NDArray[np.float64], false_rejects: NDArray[np.float64], prior: float
+) -> float:
+    costs = prior * false_rejects + (1 - prior) * false_accepts
+    return float(costs.min() / min(prior, 1 - prior))

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from scipy import stats
+from llreval.pav_rocch import PAV, ROCCH
+from llreval.quick_eval import scoreslabels_2_eer_cllr_mincllr
+from scipy import special, stats
 from sklearn.metrics import roc_curve
 
 from speakerid.reporting import metrics
@@ -43,8 +45,29 @@ def test_equal_error_rate_of_two_gaussians_is_the_tail_at_their_midpoint():
 
 
 @pytest.mark.parametrize("kind", [True, False])
-def test_equal_error_rate_needs_both_kinds_of_trial(kind):
-    assert np.isnan(metrics.equal_error_rate([1, 2, 3], [kind] * 3))
+@pytest.mark.parametrize(
+    "figure", [metrics.equal_error_rate, metrics.min_dcf, metrics.cllr, metrics.min_cllr]
+)
+def test_a_figure_needs_both_kinds_of_trial(figure, kind):
+    assert np.isnan(figure([1, 2, 3], [kind] * 3))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_costs_agree_with_llreval(seed):
+    scores, is_target, _ = random_trials(seed)
+    labels = is_target.astype(int)
+    _, cllr, min_cllr = scoreslabels_2_eer_cllr_mincllr(scores, labels)
+    assert metrics.cllr(scores, is_target) == pytest.approx(cllr)
+    assert metrics.min_cllr(scores, is_target) == pytest.approx(min_cllr)
+    for prior in (0.01, 0.05, 0.5, 0.9):
+        cost = ROCCH(PAV(scores, labels)).Bayes_error_rate(special.logit(prior))
+        assert metrics.min_dcf(scores, is_target, prior) == pytest.approx(
+            cost / min(prior, 1 - prior)
+        )
+
+
+def test_cllr_of_huge_ratios_is_finite():
+    assert metrics.cllr([-2000, -2000], [True, False]) == pytest.approx(1000 / np.log(2))
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -55,11 +78,10 @@ def test_pooled_statistic_equals_repeating_the_rows(seed):
     scores = (rng.normal(size=(40, 7)) + is_target).round(seed % 4)
     scores[:2] = -np.inf
     weights = rng.integers(0, 3, 40)
-    expected = metrics.equal_error_rate(
-        scores.repeat(weights, axis=0).ravel(), is_target.repeat(weights, axis=0).ravel()
-    )
-    statistic = metrics.PooledTrials(scores, own).equal_error_rate
-    assert statistic(weights.astype(float)) == pytest.approx(expected)
+    repeated = scores.repeat(weights, axis=0).ravel(), is_target.repeat(weights, axis=0).ravel()
+    pooled, weights = metrics.PooledTrials(scores, own), weights.astype(float)
+    assert pooled.equal_error_rate(weights) == pytest.approx(metrics.equal_error_rate(*repeated))
+    assert pooled.min_dcf(weights) == pytest.approx(metrics.min_dcf(*repeated))
 
 
 def test_interval_of_independent_people_is_the_binomial_one():
