@@ -78,7 +78,7 @@ def find_files(table: str | os.PathLike[str], records: Sequence[Record]) -> list
     folder = Path(table).absolute().parent
     files, missing = [], []
     for record in records:
-        if file := _find_file(folder, record.cells["path"]):
+        if file := find_file(folder, record.cells["path"]):
             files.append(file)
         else:
             missing.append(f"\n  line {record.line}: {record.cells['path']}")
@@ -135,7 +135,8 @@ def _role(table: str | os.PathLike[str], record: Record) -> str:
     return role
 
 
-def _find_file(folder: Path, text: str) -> Path | None:
+def find_file(folder: Path, text: str) -> Path | None:
+    """Return the file that a list names, in any system's spelling, if it is there."""
     for spelling in _spellings(text):
         file = folder / spelling
         # Unlike Path.is_file, this says False of a name that is too long.

@@ -1,0 +1,1 @@
+"""Trial lists, as the field publishes them, and their scores."""
