@@ -4,12 +4,27 @@ import ipaddress
 import secrets
 import socket
 from pathlib import Path
+from typing import Any
 
 import click
 
 from speakerid.cli.arguments import bank_argument
-from speakerid.cli.output import json_option, print_json, safe
+from speakerid.cli.output import json_option, print_json
 from speakerid.errors import MissingExtraError, SettingsError
+from speakerid.service.logs import LogFormat, log, start_logging
+from speakerid.service.tokens import SAFE_LENGTH, Tokens
+
+_GUESSABLE = (
+    f"a token of under {SAFE_LENGTH} characters can be guessed over a network; "
+    "make one with: openssl rand -hex 20"
+)
+
+
+def _networks(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    try:
+        return [str(ipaddress.ip_network(text, strict=False)) for text in given]
+    except ValueError as error:
+        raise click.BadParameter(f"{error}; give one such as 127.0.0.1 or 10.0.0.0/8") from None
 
 
 @click.command()
@@ -23,13 +38,45 @@ from speakerid.errors import MissingExtraError, SettingsError
     help="0 takes any free port.",
 )
 @click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    help="Processes that answer. Give it one for each core.",
+)
+@click.option(
     "--token",
     envvar="SPEAKERID_TOKEN",
     show_envvar=True,
-    help="What clients must send. If none is set, one is made and printed.",
+    help="The token that may do everything. If none is set, one is made and printed.",
+)
+@click.option(
+    "--recognise-token",
+    "recognise_tokens",
+    metavar="TOKEN",
+    multiple=True,
+    envvar="SPEAKERID_RECOGNISE_TOKEN",
+    show_envvar=True,
+    help="A token that can only identify and verify, and sees no scores. May be repeated.",
+)
+@click.option(
+    "--metrics-token",
+    metavar="TOKEN",
+    envvar="SPEAKERID_METRICS_TOKEN",
+    show_envvar=True,
+    help="A token that can only read /metrics.",
+)
+@click.option(
+    "--trust-proxy",
+    "proxies",
+    metavar="ADDRESS",
+    multiple=True,
+    callback=_networks,
+    help="Believe X-Forwarded-For from this address or network. May be repeated.",
 )
 @click.option(
     "--max-upload",
+    "max_upload_mb",
     metavar="MB",
     type=click.IntRange(1),
     default=32,
@@ -37,48 +84,73 @@ from speakerid.errors import MissingExtraError, SettingsError
     help="The largest request.",
 )
 @click.option(
+    "--upload-memory",
+    "upload_memory_mb",
+    metavar="MB",
+    type=click.IntRange(1),
+    default=256,
+    show_default=True,
+    help="The most that all uploads may hold at once.",
+)
+@click.option(
+    "--upload-timeout",
+    metavar="SECONDS",
+    type=click.IntRange(1),
+    default=15,
+    show_default=True,
+    help="How long an upload may stall.",
+)
+@click.option(
     "--limit-rejections/--no-limit-rejections",
     default=True,
     show_default=True,
     help="Make a client wait after a run of rejected voices. Turn it off to score a test set.",
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json", "none"]),
+    default="text",
+    show_default=True,
+    help="Of the line on standard error for each request.",
 )
 @json_option
 def serve(
     bank_path: Path,
     host: str,
     port: int,
+    workers: int,
     token: str | None,
-    max_upload: int,
-    limit_rejections: bool,
+    proxies: list[str],
+    log_format: LogFormat,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Serve BANK over HTTP, with a page to record from. BANK is made if it is missing."""
     try:
         import python_multipart  # noqa: F401  (FastAPI would ask for it with a traceback)
-        import uvicorn
 
-        from speakerid.service.app import check_token, create_app
+        from speakerid.service.server import Service, run
     except ModuleNotFoundError as error:
         raise MissingExtraError.for_extra("serve", f"the service needs {error.name}") from None
     from speakerid.bank import SpeakerBank
 
     made_token = None if token else secrets.token_hex(20)
-    token = token or made_token or ""
-    check_token(token)
+    options["token"] = token or made_token
+    tokens = Tokens(options["token"], options["recognise_tokens"], options["metrics_token"])
     with _listen(host, port) as listener:
+        is_on_network = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+        if tokens.are_guessable and (is_on_network or proxies):
+            raise SettingsError(_GUESSABLE)
+        start_logging(log_format)
+        if tokens.are_guessable:
+            log.warning(_GUESSABLE)
+        if is_on_network and not proxies:
+            log.warning("this is plain HTTP on a network; put an HTTPS proxy in front of it")
         if not bank_path.exists():
-            click.echo(f"Making a new bank, {safe(bank_path)}", err=True)
-        with SpeakerBank(bank_path) as bank:
-            app = create_app(
-                bank,
-                token=token,
-                max_upload_mb=max_upload,
-                limit_rejections=limit_rejections,
-            )
-            _announce(listener, made_token, as_json=as_json)
-            # With proxy headers, a local client could claim a new address for each guess.
-            config = uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
-            uvicorn.Server(config).run([listener])
+            log.warning("making a new bank, %s", bank_path)
+        SpeakerBank(bank_path).close()  # Refuse a bad file now, and not in each worker.
+        _announce(listener, made_token, as_json=as_json)
+        run(Service(bank_path, options, log_format), listener, workers=workers, proxies=proxies)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -98,8 +170,6 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _announce(listener: socket.socket, made_token: str | None, *, as_json: bool) -> None:
     host, port, *_ = listener.getsockname()
-    if not ipaddress.ip_address(host).is_loopback:
-        click.echo("This is plain HTTP on a network: put an HTTPS proxy in front of it.", err=True)
     url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
     if as_json:
         print_json({"url": url, "token": made_token})
@@ -107,4 +177,4 @@ def _announce(listener: socket.socket, made_token: str | None, *, as_json: bool)
         click.echo(f"Open {url}#token={made_token}\nToken: {made_token}")
     else:
         click.echo(f"Open {url}")
-    click.echo("Press Ctrl-C to stop.", err=True)
+    log.info("serving %s; Ctrl-C or SIGTERM stops it", url)

@@ -1,29 +1,27 @@
-"""The application: routes, guard and page put together."""
+"""The application: routes and middleware put together."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import FastAPI
+from starlette.routing import Route
 
 from speakerid.bank import SpeakerBank
-from speakerid.errors import SettingsError
 from speakerid.service.errors import Refusal, answer_errors_as_json
-from speakerid.service.fields import check_fields
+from speakerid.service.forms import StrictRoute
 from speakerid.service.guard import Guard
-from speakerid.service.routes import add_routes
+from speakerid.service.guesses import Guesses, Unlimited
+from speakerid.service.lanes import Lane
+from speakerid.service.ledger import Ledger
+from speakerid.service.metrics import Metrics
+from speakerid.service.observer import Observer
+from speakerid.service.routes import monitoring, page, recognition, speakers
+from speakerid.service.tokens import Role, Tokens
+from speakerid.service.uploads import UploadLimits
 
-_PAGE = {
-    "/": "index.html",
-    **{f"/{name}": name for name in ("page.css", "page.js", "microphone.js", "capture.js")},
-}
-_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
+SCORING_THREADS = 4
+"""Few, to bound the memory that decoding takes."""
 
 
 class _Service(FastAPI):
@@ -37,17 +35,26 @@ class _Service(FastAPI):
         return description
 
 
-def check_token(token: str) -> None:
-    """Refuse a token that a header could not carry."""
-    if not (token and token.isascii() and token.isprintable() and " " not in token):
-        raise SettingsError("a token must be ASCII letters, digits or punctuation, with no spaces")
-
-
 def create_app(
-    bank: SpeakerBank, *, token: str, max_upload_mb: int = 32, limit_rejections: bool = True
+    bank: SpeakerBank,
+    *,
+    token: str,
+    recognise_tokens: Iterable[str] = (),
+    metrics_token: str | None = None,
+    max_upload_mb: int = 32,
+    upload_memory_mb: int = 256,
+    upload_timeout: float = 15,
+    limit_rejections: bool = True,
+    ledger_path: Path | None = None,
 ) -> FastAPI:
-    """Return an ASGI application that serves the bank to whoever holds the token."""
-    check_token(token)
+    """Return an ASGI application that serves the bank to whoever holds a token.
+
+    There is always memory for one upload of the largest size. Applications with the same
+    `ledger_path` share their counts of wrong tokens and rejected voices.
+    """
+    tokens = Tokens(token, recognise_tokens, metrics_token)
+    ledger, metrics, scoring = Ledger(ledger_path), Metrics(), Lane(threads=SCORING_THREADS)
+    guesses = Guesses(ledger) if limit_rejections else Unlimited(ledger)
     app = _Service(
         title="speakerid",
         summary="Enrol speakers by a pass-phrase, and recognise them.",
@@ -55,24 +62,30 @@ def create_app(
         # Both viewers load their scripts from other sites.
         docs_url=None,
         redoc_url=None,
-        dependencies=[Depends(check_fields)],
         responses={"4XX": {"model": Refusal, "description": "The request is refused."}},
         generate_unique_id_function=lambda route: route.name,
     )
-    add_routes(app.router, bank, limit_rejections=limit_rejections)
-    for path, name in _PAGE.items():
-        app.add_route(path, _page_file(name), include_in_schema=False)
+    app.router.route_class = StrictRoute
+    recognition.add_routes(app.router, bank, guesses, scoring)
+    speakers.add_routes(app.router, bank, guesses, scoring)
+    monitoring.add_routes(app.router, bank, metrics)
+    page.add_routes(app.router)
     answer_errors_as_json(app)
-    public = {*_PAGE, "/openapi.json"}
-    app.add_middleware(Guard, token=token, max_upload_mb=max_upload_mb, public=public)
+
+    # A request meets these from the last to the first.
+    app.add_middleware(
+        UploadLimits,
+        max_mb=max_upload_mb,
+        memory_mb=max(upload_memory_mb, max_upload_mb),
+        timeout=upload_timeout,
+    )
+    app.add_middleware(
+        Guard,
+        tokens=tokens,
+        ledger=ledger,
+        public={*page.PATHS, "/openapi.json", "/health"},
+        granted={Role.RECOGNISE: recognition.PATHS, Role.METRICS: ["/metrics"]},
+    )
+    paths = frozenset(route.path for route in app.routes if isinstance(route, Route))
+    app.add_middleware(Observer, metrics=metrics, paths=paths)
     return app
-
-
-def _page_file(name: str) -> Callable[[Request], Awaitable[Response]]:
-    file = Path(__file__).parent / "page" / name
-    content = file.read_bytes()
-
-    async def send(request: Request) -> Response:
-        return Response(content, headers=_PAGE_HEADERS, media_type=_MEDIA_TYPES[file.suffix])
-
-    return send

@@ -7,9 +7,21 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from speakerid.errors import BankError, SpeakerExistsError, SpeakerIdError, UnknownSpeakerError
+from speakerid.errors import (
+    BankError,
+    SpeakerExistsError,
+    SpeakerIdError,
+    UnknownSpeakerError,
+    UnknownTakeError,
+)
+from speakerid.service.visits import Visit
 
-_STATUSES = {UnknownSpeakerError: 404, SpeakerExistsError: 409, BankError: 503}
+_STATUSES = {
+    UnknownSpeakerError: 404,
+    UnknownTakeError: 404,
+    SpeakerExistsError: 409,
+    BankError: 503,
+}
 
 
 @dataclass(frozen=True)
@@ -34,12 +46,14 @@ def refusal(error: Exception) -> JSONResponse:
 
 
 def answer_errors_as_json(app: FastAPI) -> None:
-    """Make `refusal` the app's answer to every exception."""
+    """Make `refusal` the app's answer to the errors that its routes raise."""
 
     async def handle(request: Request, error: Exception) -> JSONResponse:
+        if isinstance(error, BankError):
+            Visit.of(request.scope).fault = str(error)
         return refusal(error)
 
-    for kind in (HTTPException, RequestValidationError, SpeakerIdError, Exception):
+    for kind in (HTTPException, RequestValidationError, SpeakerIdError):
         app.add_exception_handler(kind, handle)
 
 

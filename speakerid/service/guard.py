@@ -1,67 +1,52 @@
-"""What a request must pass before its body is read."""
+"""Checking a request's token before its body is read."""
 
-import hmac
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from speakerid.service.attempts import Attempts, client_key
-from speakerid.service.errors import refusal
+from speakerid.service.ledger import Account, Ledger
+from speakerid.service.tokens import Role, Tokens
+from speakerid.service.visits import Visit
 
-WRONG_TOKENS_A_MINUTE = 10
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_POWERS = {Role.RECOGNISE: "recognise voices", Role.METRICS: "read the metrics"}
 
 
 class Guard:
-    """Middleware that asks for the token on every path that is not public, and caps uploads."""
+    """Middleware that keeps every path for the full token, except those that it is told of."""
 
     def __init__(
-        self, app: ASGIApp, *, token: str, max_upload_mb: int, public: Collection[str]
+        self,
+        app: ASGIApp,
+        *,
+        tokens: Tokens,
+        ledger: Ledger,
+        public: Collection[str],
+        granted: Mapping[Role, Collection[str]],
     ) -> None:
-        self._app, self._token, self._public = app, token.encode(), public
-        self._max_upload_mb = max_upload_mb
-        self._attempts = Attempts("wrong tokens", limit=WRONG_TOKENS_A_MINUTE, seconds=60)
+        self._app, self._tokens, self._ledger = app, tokens, ledger
+        self._public, self._granted = public, granted
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received = 0
+        if scope["type"] != "lifespan" and (visit := Visit.of(scope)).path not in self._public:
+            role = visit.role = self._role(Headers(scope=scope).get("authorization", ""), visit)
+            if role is not Role.FULL and visit.path not in self._granted[role]:
+                raise HTTPException(403, f"this token can only {_POWERS[role]}")
+        await self._app(scope, receive, send)
 
-        # A chunked upload does not state its size.
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            self._check_size(received)
-            return message
-
-        if scope["type"] == "http" and not self._is_public(scope):
-            headers = Headers(scope=scope)
-            try:
-                self._check_token(headers.get("authorization"), client_key(scope))
-                self._check_size(int(headers.get("content-length", 0)))
-            except HTTPException as error:
-                await refusal(error)(scope, receive, send)
-                return
-        await self._app(scope, receive_within_limit, send)
-
-    def _is_public(self, scope: Scope) -> bool:
-        # The path includes the prefix under which a proxy or another application mounts this one.
-        return scope["path"].removeprefix(scope.get("root_path", "")) in self._public
-
-    def _check_token(self, authorization: str | None, client: str) -> None:
-        challenge = {"WWW-Authenticate": "Bearer"}
-        scheme, _, token = (authorization or "").strip().partition(" ")
-        # This is no guess. If it counted, any web page could lock the user out of their own server.
+    def _role(self, authorization: str, visit: Visit) -> Role:
+        scheme, _, token = authorization.strip().partition(" ")
         if not token and scheme.lower() in ("", "bearer"):
             remedy = "send the header 'Authorization: Bearer TOKEN'"
-            raise HTTPException(401, f"the token is missing; {remedy}", challenge)
-        # The right token waits too, or the answer would still tell right from wrong.
-        self._attempts.check(client)
-        matches = hmac.compare_digest(token.strip().encode("latin-1"), self._token)
-        if scheme.lower() != "bearer" or not matches:
-            self._attempts.fail(client)
-            raise HTTPException(401, "the token is wrong", challenge)
-
-    def _check_size(self, size: int) -> None:
-        if size > self._max_upload_mb * 2**20:
-            raise HTTPException(413, f"the upload is over the limit of {self._max_upload_mb} MB")
+            raise HTTPException(401, f"the token is missing; {remedy}", _CHALLENGE)
+        role = self._tokens.role_of(token.strip().encode("latin-1"))
+        if role and scheme.lower() == "bearer":
+            return role
+        # Only wrong tokens wait: one stale client must not lock out all who share its address.
+        account = Account("wrong tokens", visit.client, limit=10, seconds=60)
+        with self._ledger.exclusive():
+            self._ledger.check(account)
+            self._ledger.charge(account)
+        raise HTTPException(401, "the token is wrong", _CHALLENGE)

@@ -4,9 +4,13 @@ import functools
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
+
+import uvicorn
 
 from speakerid.synthetic import Voice
 from tests.audio.encoding import with_libsndfile
@@ -20,13 +24,14 @@ def wav(voice, take=9):
 
 
 @contextmanager
-def serving(bank_path, *options):
+def serving(bank_path, *options, stderr=None):
     """Yield the process, its URL and the token that it made. Ctrl-C ends it."""
     command = [*COMMAND, bank_path, "--port", "0", "--json", *options]
     environment = os.environ | {"SPEAKERID_TOKEN": ""}
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
+        stderr=stderr,
         env=environment,
         # A job in the background inherits an order to ignore Ctrl-C.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -40,3 +45,17 @@ def serving(bank_path, *options):
                 process.wait(30)
             finally:
                 process.kill()
+
+
+@contextmanager
+def serving_in_thread(app):
+    """Yield the URL of an application whose bank the test can reach into."""
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            server.should_exit = True
+            thread.join()

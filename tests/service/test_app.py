@@ -1,49 +1,18 @@
 import dataclasses
+import io
 import json
+from statistics import NormalDist
 
+import numpy as np
 import pytest
+import soundfile
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
-from starlette.exceptions import HTTPException
 
-from speakerid.errors import BankError, SettingsError
-from speakerid.service.app import create_app
-from speakerid.service.attempts import Attempts, client_key
+from speakerid.errors import BankError
 from tests.audio.encoding import with_libsndfile
 from tests.bank import toy
-
-TOKEN = {"Authorization": "Bearer open-sesame"}
-
-
-def upload(voice, number=9):
-    return f"take{number}.wav", with_libsndfile(*toy.take(voice, number))
-
-
-@pytest.fixture
-def bank():
-    with toy.open_bank() as bank:
-        bank.enroll_many({"민수": toy.takes(0), "Ana": toy.takes(1)})
-        yield bank
-
-
-@pytest.fixture
-def client(bank):
-    app = create_app(bank, token="open-sesame", max_upload_mb=1)
-    with TestClient(app, headers=TOKEN, raise_server_exceptions=False) as client:
-        yield client
-
-
-def enroll(client, name, *uploads, **fields):
-    files = [("files", upload) for upload in uploads]
-    return client.post("/speakers", data={"name": name, **fields}, files=files)
-
-
-def verify(client, name, voice):
-    return client.post("/verify", data={"name": name}, files={"file": upload(voice)})
-
-
-def identify(client, voice, **fields):
-    return client.post("/identify", data=fields, files={"file": upload(voice)})
+from tests.service.calls import enroll, form, identify, upload, verify
 
 
 def as_json(result):
@@ -73,6 +42,43 @@ def test_a_name_is_never_overwritten_unasked(client):
     assert enroll(client, "Ana", upload(1, 5)).status_code == 409
     assert enroll(client, "Ana", upload(1, 5), existing="add").json()["total_takes"] == 3
     assert enroll(client, "Ana", upload(1, 5), existing="replace").json()["total_takes"] == 1
+
+
+def test_takes_are_listed_and_dropped_but_never_the_last(bank, client):
+    first, second = listed = client.get("/takes?name=Ana").json()["takes"]
+    assert listed == list(map(as_json, bank.takes("Ana")))
+    assert client.delete(f"/takes?name=Ana&id={first['id']}").json() == {"removed": first["id"]}
+    assert client.delete(f"/takes?name=Ana&id={second['id']}").status_code == 422
+    assert client.get("/takes?name=Ana").json() == {"takes": [second]}
+
+
+def test_review_knows_whose_takes_they_are(client):
+    def problems(**fields):
+        answer = client.post("/review", data=fields, files={"files": upload(2)})
+        return answer.json()["takes"][0]["problems"]
+
+    enroll(client, "Bo", upload(2))
+    assert problems(name="Bo") == ["duplicate"]
+    assert "enrolled under another name" in problems(name="Cy")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "subtype", "channels"), [("mulaw", "ULAW", 1), ("s16le", "PCM_16", 2)]
+)
+def test_headerless_audio_is_read_on_every_route(bank, client, encoding, subtype, channels):
+    def saved(number, form):
+        samples, rate = toy.take(2, number, rate=8000)
+        soundfile.write(
+            file := io.BytesIO(), np.c_[(samples,) * channels], rate, subtype, None, form
+        )
+        return "call", file.getvalue()
+
+    stated, probe = {"encoding": encoding, "rate": 8000, "channels": channels}, saved(9, "RAW")
+    assert identify(client, probe).status_code == 422
+    assert client.post("/review", data=stated, files={"files": probe}).json()["takes"][0]["used"]
+    assert enroll(client, "Bo", saved(0, "RAW"), saved(1, "RAW"), **stated).status_code == 201
+    assert identify(client, probe, **stated).json() == as_json(bank.identify(saved(9, "WAV")[1]))
+    assert verify(client, "Bo", probe, **stated).json()["accepted"]
 
 
 def test_review_gives_feedback_and_changes_nothing(bank, client):
@@ -114,6 +120,12 @@ def test_review_gives_feedback_and_changes_nothing(bank, client):
         (lambda c: enroll(c, "Bo", ("a.wav", b"text")), 422, "a.wav: it is not"),
         (lambda c: enroll(c, "Bo", upload(2), existing="yes"), 422, "existing: "),
         (lambda c: enroll(c, "Bo", ("a.wav", bytes(2**20))), 413, "limit of 1 MB"),
+        (lambda c: identify(c, 0, encoding="mulaw"), 422, "both encoding and rate"),
+        (lambda c: identify(c, 0, channels=2), 422, "both encoding and rate"),
+        (lambda c: identify(c, 0, encoding="mp3", rate=8000), 422, "one of mulaw"),
+        (lambda c: enroll(c, "Bo", upload(2), encoding="alaw", rate=0), 422, "rate must be"),
+        (lambda c: c.get("/takes?name=Bo"), 404, "Bo"),
+        (lambda c: c.delete("/takes?name=Ana&id=0"), 404, "take"),
         (lambda c: c.get("/identify"), 405, "Method Not Allowed"),
         (lambda c: c.get("/docs"), 404, "Not Found"),
     ],
@@ -138,26 +150,6 @@ def test_the_servers_own_faults_are_json_too(bank, client, monkeypatch, error, s
     assert cause in answer.json()["error"]
 
 
-def test_an_upload_that_does_not_state_its_size_is_capped(client):
-    start = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
-    headers = {"content-type": "multipart/form-data; boundary=b"}
-    answer = client.post("/identify", content=iter([start, bytes(2**20)]), headers=headers)
-    assert answer.status_code == 413
-
-
-def test_every_described_route_needs_the_token_and_only_guesses_count(client):
-    del client.headers["Authorization"]
-    description = client.get("/openapi.json").json()
-    routes = [
-        (method, path) for path, methods in description["paths"].items() for method in methods
-    ]
-    assert len(routes) == 6
-    assert description["security"] == [{"token": []}]
-    assert {client.request(*route).status_code for route in routes * 3} == {401}
-    assert "default-src 'self'" in client.get("/").headers["content-security-policy"]
-    assert client.get("/speakers", headers=TOKEN).status_code == 200
-
-
 def test_under_a_prefix_the_page_is_public_and_the_routes_are_not(client):
     site = FastAPI()
     site.mount("/voices", client.app)
@@ -166,72 +158,30 @@ def test_under_a_prefix_the_page_is_public_and_the_routes_are_not(client):
         assert {path: visitor.get(f"/voices{path}").status_code for path in statuses} == statuses
 
 
-def test_an_empty_token_is_missing_and_is_no_guess(client):
-    for empty in ["", "Bearer", "Bearer ", "bearer  "] * 3:
-        answer = client.get("/speakers", headers={"Authorization": empty})
-        assert (answer.status_code, answer.json()["error"][:20]) == (401, "the token is missing")
-    assert client.get("/speakers").status_code == 200
+def test_the_pass_mark_is_the_score_that_the_rate_implies(client):
+    marks = [identify(client, 0, false_accept_rate=0.002), verify(client, "Ana", 0)]
+    tails = [NormalDist().cdf(-float(answer.headers["Pass-Mark"])) for answer in marks]
+    assert tails == pytest.approx([0.002 / 2, 0.01])
 
 
-def test_after_ten_wrong_tokens_even_the_right_one_waits(client):
-    for guess in [
-        b"x",
-        b"open-sesame",
-        b"Basic open-sesame",
-        "Bearer 열려라".encode(),
-        b"Bearer x",
-    ] * 2:
-        assert client.get("/speakers").status_code == 200
-        assert client.get("/speakers", headers={"Authorization": guess}).status_code == 401
-    answer = client.get("/speakers")
-    assert answer.status_code == 429
-    assert 0 < int(answer.headers["retry-after"]) <= 60
-
-
-def test_a_run_of_rejected_claims_locks_that_name_alone(client):
-    accepted = [
-        verify(client, "Ana", voice).json()["accepted"] for voice in [7] * 4 + [1] + [7] * 5
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("José", "latin-1"), ("지우", "cp949"), ("Bo", "utf-16")]
+)
+def test_a_name_that_is_not_utf_8_is_refused(bank, client, name, encoding):
+    encoded = name.encode(encoding)
+    answers = [
+        client.post("/speakers", **form(name=encoded, files=upload(2))),
+        client.post("/verify", **form(name=encoded, file=upload(2))),
+        client.delete("/speakers?name=" + "".join(f"%{byte:02X}" for byte in encoded)),
     ]
-    assert accepted == [False] * 4 + [True] + [False] * 5
-    assert verify(client, " Ana ", 1).status_code == 429
-    assert verify(client, "민수", 0).json()["accepted"]
+    assert [answer.status_code for answer in answers] == [422] * 3
+    assert all("not UTF-8" in answer.json()["error"] for answer in answers)
+    assert len(bank) == 2
 
 
-@pytest.mark.parametrize(("limited", "last"), [(True, 429), (False, 200)])
-def test_a_run_of_strangers_makes_the_client_wait(bank, limited, last):
-    app = create_app(bank, token="open-sesame", limit_rejections=limited)
-    with TestClient(app, headers=TOKEN) as client:
-        assert [identify(client, 7).status_code for _ in range(31)] == [200] * 30 + [last]
-
-
-def test_failures_expire():
-    now = 0
-    attempts = Attempts("tries", limit=2, seconds=60, clock=lambda: now)
-    attempts.fail("a")
-    now = 40
-    attempts.fail("a")
-    with pytest.raises(HTTPException, match="try again in 20 s"):
-        attempts.check("a")
-    now = 61
-    attempts.check("a")
-    attempts.fail("a")
-    with pytest.raises(HTTPException, match="try again in 39 s"):
-        attempts.check("a")
-
-
-def test_the_addresses_of_one_machine_count_as_one_client():
-    machines = [
-        ["127.0.0.1", "127.9.9.9", "::1"],
-        ["192.0.2.1", "::ffff:192.0.2.1"],
-        ["192.0.2.2"],
-        ["2001:db8::1", "2001:db8::2"],
-    ]
-    keys = [{client_key({"client": (host, 1)}) for host in hosts} for hosts in machines]
-    assert [len(machine) for machine in keys] == [1] * 4
-    assert len(set().union(*keys)) == 4
-
-
-@pytest.mark.parametrize("token", ["", " ", "열려라"])
-def test_a_token_that_no_header_can_carry_is_refused(bank, token):
-    with pytest.raises(SettingsError, match="token"):
-        create_app(bank, token=token)
+def test_a_form_without_its_end_enrols_nobody(bank, client):
+    whole = form(name=b"Bo", files=upload(2))
+    answer = client.post("/speakers", headers=whole["headers"], content=whole["content"][:-9])
+    assert (answer.status_code, "cut short" in answer.json()["error"]) == (400, True)
+    assert "Bo" not in bank
+    assert client.post("/speakers", **whole).status_code == 201

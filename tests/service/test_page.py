@@ -1,137 +1,225 @@
-"""The page in real Chromium, with a WAV file for a microphone."""
+"""The page in Chromium, given files. The bank is a toy, so nothing here depends on accuracy."""
 
-import shutil
-from contextlib import contextmanager
+import re
+import threading
 
 import numpy as np
 import pytest
-import soundfile
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from speakerid import SpeakerBank
-from speakerid.synthetic import OTHER_PHRASE, Voice
+from speakerid import TakeFeedback
 from tests.audio.encoding import with_libsndfile
-from tests.service.serving import serving, wav
+from tests.bank import toy
+from tests.service.browsers import drop, launch, opened
+from tests.service.calls import DOOR, FULL, STRANGER, upload
+from tests.service.serving import serving_in_thread
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-expect.set_options(timeout=60_000)
-
-DROP = """(card, [name, bytes]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([Uint8Array.from(bytes)], name));
-    card.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-}"""
-WATCH_METER = """meter => {
-    window.loudest = meter.value;
-    const note = () => (loudest = Math.max(loudest, meter.value));
-    new MutationObserver(note).observe(meter, {attributes: true});
-}"""
+SILENCE = "quiet.wav", with_libsndfile(np.zeros(16000))
 
 
-class Session:
-    def __init__(self, page, address, microphone):
-        self.page, self.address, self._microphone = page, address, microphone
-
-    def say_next(self, voice, take):
-        """Chromium reads the file afresh each time that the microphone opens."""
-        samples, rate = Voice.from_seed(voice).say(take=take)
-        room = np.random.default_rng(take).normal(0, samples[:400].std(), 20 * rate)
-        room[rate // 2 : rate // 2 + len(samples)] = samples
-        soundfile.write(self._microphone, room, rate)
-
-    def drop(self, card, name, content):
-        self.page.locator(card).evaluate(DROP, [name, list(content)])
-
-
-@contextmanager
-def open_page(bank_path, microphone):
-    flags = [
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={microphone}",
-    ]
-    with serving(bank_path) as (_, url, token), sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=flags).new_page()
-        page.set_default_timeout(60_000)
-        requests, faults = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: faults.append(error))
-        yield Session(page, f"{url}#token={token}", microphone)
-        assert not faults
-        assert all(request.startswith(url) for request in requests)
+@pytest.fixture(scope="module")
+def browser(playwright):
+    with launch(playwright, "chromium") as browser:
+        yield browser
 
 
 @pytest.fixture
-def session(tmp_path):
-    with SpeakerBank(tmp_path / "bank.db") as bank:
-        bank.enroll_many({f"Voice {v}": [wav(v, take) for take in range(3)] for v in (1, 2)})
-    with open_page(tmp_path / "bank.db", tmp_path / "microphone.wav") as session:
-        yield session
+def url(app):
+    with serving_in_thread(app) as url:
+        yield url
 
 
-def test_record_enrol_and_identify_by_keyboard(session):
-    page, keys = session.page, session.page.keyboard
-    page.goto(session.address)
-    expect(page.locator("#speakers li")).to_have_count(2)
-    assert "token" not in page.url
-
-    page.locator("#enrol meter").evaluate(WATCH_METER)
-    keys.press("Tab")
-    for take in range(2):
-        session.say_next(0, take)
-        keys.press("Enter")
-        expect(page.locator("#takes .badge").nth(take)).not_to_have_text("not checked yet")
-    assert -30 < page.evaluate("loudest") < 0
-    for _ in range(4):  # past the file chooser and each take's button
-        keys.press("Tab")
-    keys.insert_text("민수")
-    keys.press("Enter")
-    expect(page.locator("#enrol .status")).to_contain_text("Enrolled 민수 with 2 takes")
-
-    session.say_next(0, 5)
-    expect(page.get_by_role("button", name="Speak")).to_be_focused()
-    keys.press("Space")
-    expect(page.locator("#candidates tbody tr")).to_have_count(3)
-    # A busy machine drops some of the fake microphone's audio, so acceptance is left to files.
-    expect(page.locator("#candidates tbody tr").first).to_contain_text("민수")
+@pytest.fixture
+def page(browser, url):
+    with opened(browser, url, FULL) as page:
+        yield page
 
 
-def test_files_refusals_and_removal_at_phone_width(session):
-    page, name = session.page, "<img src=x onerror=alert(1)>/" + "long" * 30
-    page.set_viewport_size({"width": 320, "height": 640})
-    url, _, token = session.address.partition("#token=")
-    page.goto(f"{url}#token=stale")
-    expect(page.locator("#gate .status")).to_contain_text("token is wrong")
-    page.get_by_label("Token").fill(token)
-    page.keyboard.press("Enter")
+def press(page, *labels):
+    for label in labels:
+        page.get_by_role("button", name=label, exact=True).click()
 
-    for take in range(3):
-        session.drop("#enrol", f"take{take}.wav", wav(3, take))
-    session.drop("#enrol", "quiet.wav", with_libsndfile(np.zeros(16000)))
-    expect(page.locator("#takes .badge")).to_have_text(["good"] * 3 + ["no speech"])
-    page.get_by_label("Discard quiet.wav").click()
-    page.get_by_label("Name").fill("Voice 1")
-    page.get_by_role("button", name="Enrol").click()
-    expect(page.get_by_role("button", name="Add these takes")).to_be_focused()
+
+def offer(page, name, *uploads):
+    drop(page, "#enrol", *uploads)
     page.get_by_label("Name").fill(name)
-    expect(page.locator("#existing")).to_be_hidden()
-    page.keyboard.press("Enter")
-    expect(page.locator("#speakers bdi")).to_have_text([name, "Voice 1", "Voice 2"])
+    press(page, "Enrol")
 
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Choose a file").click()
-    chooser.value.set_files({"name": "a.wav", "mimeType": "audio/wav", "buffer": wav(3)})
+
+def expect_status(page, card, tone, text):
+    expect(page.locator(f"{card} .status.{tone}")).to_contain_text(text)
+
+
+def test_an_addition_says_what_was_kept_and_what_was_not(bank, page):
+    offer(page, "Ana", upload(1, 5), upload(3, 6), SILENCE)
+    press(page, "Add these takes")
+    expect_status(page, "#enrol", "warn", "Added 1 take to Ana, who now has 3. 2 takes were left")
+    outcome = ["Kept", re.compile("Left out.+(other words|another)"), "Left out. No voice"]
+    expect(page.locator("#outcome li")).to_contain_text(outcome)
+    assert bank.take_counts["Ana"] == 3
+
+
+def test_a_take_that_this_person_has_is_a_duplicate_and_is_never_called_added(page):
+    offer(page, "Bo", upload(2))
+    expect_status(page, "#enrol", "warn", "Enrolled Bo with 1 take. More takes")
+    drop(page, "#enrol", upload(2))
+    for name, badge in [("", "duplicate"), ("Cy", "another name"), ("Bo", "duplicate")]:
+        page.get_by_label("Name").fill(name)
+        expect(page.locator("#takes .badge")).to_contain_text(badge)
+    expect(page.locator("#addition")).to_contain_text("more takes of Bo")
+    press(page, "Enrol", "Add these takes")
+    expect_status(page, "#enrol", "bad", "No take was added. Bo still has 1 take.")
+
+
+def test_the_takes_in_one_recording_are_shown_with_it(bank, page, monkeypatch):
+    feedback = [
+        TakeFeedback("a.wav, part 1", used=True),
+        TakeFeedback("a.wav, part 2", used=True, problems=("noisy",)),
+        TakeFeedback("b.wav", used=False, problems=("too short",)),
+    ]
+    monkeypatch.setattr(bank, "review", lambda recordings, name: feedback)
+    drop(page, "#enrol", ("a.wav", b"a"), ("b.wav", b"b"))
+    expect(page.locator("#takes .badge")).to_have_text(["2 takes", "too short"])
+    expect(page.locator("#takes li").first).to_contain_text("2: noisy")
+
+
+def test_replacing_says_what_is_lost_and_asks_first(bank, page):
+    offer(page, "Ana", upload(1, 5))
+    press(page, "Replace the old takes")
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("erases the 2 takes.+the 1 take"))
+    page.keyboard.press("Enter")  # The focus is on Cancel.
+    press(page, "Enrol", "Replace the old takes")
+    assert bank.take_counts["Ana"] == 2
+    press(page, "Erase 2 takes")
+    expect_status(page, "#enrol", "warn", "Replaced the takes of Ana, who now has 1.")
+
+
+def test_a_name_that_differs_only_in_case_or_accents_is_questioned(bank, page):
+    offer(page, "ana", upload(1, 5))
+    press(page, "Yes, this is Ana", "Add these takes")
+    expect_status(page, "#enrol", "good", "Added 1 take to Ana")
+    offer(page, "Aná", upload(2))
+    press(page, "No, someone else")
+    expect(page.locator("#speakers bdi")).to_have_text(["Ana", "Aná", "민수"])
+
+
+def test_leaving_warns_only_while_takes_are_not_enrolled(page):
+    warnings = []
+    page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.dismiss()))
+    page.get_by_label("Name").click()  # Browsers warn only someone who has used the page.
+    drop(page, "#enrol", upload(2))
+    with page.expect_event("dialog"):
+        page.evaluate("setTimeout(() => location.reload())")
+    page.get_by_label("Name").fill("Bo")
+    press(page, "Enrol")
+    expect(page.locator("#speakers li")).to_have_count(3)
+    page.reload()
+    assert warnings == ["beforeunload"]
+
+
+def test_a_refusal_gives_advice_and_the_scores_against_the_mark(page):
+    drop(page, "#identify", upload(STRANGER))
+    expect(page.locator("#verdict")).to_contain_text(re.compile("Not recognised.+add takes"))
+    mark, *scores = page.locator("#pass-mark, #candidates .score").all_inner_texts()
+    assert len(scores) == 2
+    assert all(float(score.replace("−", "-")) < float(mark) for score in scores)
+    drop(page, "#identify", upload(1, other_phrase=True))
+    expect(page.locator("#verdict")).to_contain_text("Wrong phrase")
+    expect(page.locator("#candidates tbody tr").first).to_contain_text(
+        "other words", use_inner_text=True
+    )
+
+
+def test_a_verdict_and_old_errors_go_when_a_new_attempt_starts(page):
+    offer(page, "Bo")
+    expect_status(page, "#enrol", "bad", "at least one take")
+    drop(page, "#identify", upload(1))
+    expect(page.locator("#verdict strong")).to_have_text("Ana")
+    expect(page.locator("#enrol .status")).to_be_empty()
+
+    page.evaluate("""() => {
+        const denial = new DOMException("", "NotAllowedError");
+        navigator.mediaDevices.getUserMedia = () => Promise.reject(denial);
+    }""")
+    press(page, "Speak")
+    expect_status(page, "#identify", "bad", "The microphone is blocked")
+    expect(page.locator("#verdict")).to_be_hidden()
+    expect(page.locator("#candidates")).to_be_hidden()
+
+
+def test_a_late_answer_is_not_shown_for_a_later_attempt(bank, page, monkeypatch):
+    identify, go_on = bank.identify, threading.Event()
+
+    def slow_for_ana(recording, **options):
+        answer = identify(recording, **options)
+        assert answer.speaker != "Ana" or go_on.wait(60)
+        return answer
+
+    monkeypatch.setattr(bank, "identify", slow_for_ana)
+    drop(page, "#identify", upload(1))
+    drop(page, "#identify", upload(STRANGER))
+    expect(page.locator("#verdict strong")).to_have_text("Not recognised")
+    with page.expect_event("requestfinished"):
+        go_on.set()
+    page.wait_for_timeout(200)
+    expect(page.locator("#verdict strong")).to_have_text("Not recognised")
+
+
+def test_a_file_that_changes_on_disk_is_named_as_the_cause(page, tmp_path):
+    page.locator("#enrol [type=file]").set_input_files(toy.save(tmp_path / "a.wav", toy.take(2)))
+    expect(page.locator("#takes .badge")).to_have_text("good")
+    (tmp_path / "a.wav").write_bytes(b"edited")
+    page.get_by_label("Name").fill("Bo")
+    press(page, "Enrol")
+    expect_status(page, "#enrol", "bad", "a.wav cannot be read: it has changed")
+
+
+def test_a_bad_token_is_named_as_the_cause(page, url):
+    assert "token" not in page.url
+    page.goto(f"{url}#token=stale")
+    expect_status(page, "#gate", "bad", "token is wrong")
+    page.get_by_label("Token").fill("열려라")
+    page.keyboard.press("Enter")
+    expect_status(page, "#gate", "bad", "only ASCII")
+    page.get_by_label("Token").fill(FULL)
+    page.keyboard.press("Enter")
+    expect(page.locator("#speakers li")).to_have_count(2)
+
+
+def test_a_recognise_token_gets_only_the_card_that_it_can_use(browser, url):
+    with opened(browser, url, DOOR) as page:
+        drop(page, "#identify", upload(1))
+        expect(page.locator("#verdict strong")).to_have_text("Ana")
+        expect(page.locator("main .card:visible")).to_have_count(1)
+        expect(page.locator("#candidates")).to_be_hidden()
+
+
+def test_takes_are_seen_and_dropped_by_keyboard(bank, page):
+    _, second = bank.takes("Ana")
+    page.get_by_role("button", name="Ana 2 takes").focus()
+    page.keyboard.press("Enter")
+    expect(page.locator("#held li")).to_have_count(2)
+    for key in ["Tab", "Enter", "Shift+Tab", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator("#held li")).to_have_count(1)
+    expect(page.get_by_label("Drop take 1 of Ana")).to_be_disabled()
+    assert bank.takes("Ana") == [second]
+
+
+def test_any_name_stays_text_and_fits_a_phone(page):
+    name = "<img src=x onerror=alert(1)>/" + "long" * 30
+    page.set_viewport_size({"width": 320, "height": 640})
+    offer(page, name, upload(2, 0), upload(2, 1), (f"{name}.txt", b"notes"))
+    expect(page.locator("#speakers bdi")).to_have_text([name, "Ana", "민수"])
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.locator("#speakers .open").first.click()
+    drop(page, "#identify", upload(2))
     expect(page.locator("#verdict strong")).to_have_text(name)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     expect(page.locator("img")).to_have_count(0)
 
-    page.once("dialog", lambda dialog: dialog.accept())
-    page.get_by_label(f"Remove {name}").click()
-    expect(page.locator("#speakers bdi")).to_have_text(["Voice 1", "Voice 2"])
-    session.drop("#identify", "a.wav", with_libsndfile(*Voice.from_seed(1).say(OTHER_PHRASE)))
-    expect(page.locator("#verdict strong")).to_have_text("Not recognised")
-    expect(page.locator("#verdict span")).to_contain_text("Wrong phrase")
-    expect(page.locator("#candidates tbody tr")).to_have_count(2)
-    session.drop("#identify", "notes.txt", b"notes")
-    expect(page.locator("#identify .status")).to_contain_text("notes.txt: it is not audio")
+    press(page, f"Remove {name}", "Erase")
+    expect(page.locator("#speakers bdi")).to_have_text(["Ana", "민수"])
+    expect(page.locator("#verdict")).to_be_hidden()
+    drop(page, "#identify", ("notes.txt", b"notes"))
+    expect_status(page, "#identify", "bad", "notes.txt: it is not audio")

@@ -1,11 +1,7 @@
-// Records one take as a WAV file, which ends by itself when the speaker falls silent.
+// The microphone, as blocks of mono samples.
 
-const LONGEST_TAKE = 15; // seconds
-const SHORTEST_SPEECH = 0.2; // seconds
-const FINAL_PAUSE = 0.9; // seconds
-const WINDOW = 0.05; // seconds over which the level is measured
-const SPEECH_RISE = 15; // dB above the quietest window
-const SPEECH_RANGE = 25; // dB below the loudest window
+export const BLOCK = 0.05; // seconds
+const BANK_RATE = 16000; // Hz; the bank uses no more
 
 const CAUSES = {
   NotAllowedError: "The microphone is blocked. Allow it in the browser's site settings.",
@@ -13,41 +9,42 @@ const CAUSES = {
   NotReadableError: "The microphone is in use by another program.",
 };
 
-/** Resolve to {file, levels}. `onLevel` gets the peak in dB, and `signal` ends the take early. */
-export async function record({ signal, onLevel }) {
+/**
+ * Give `onBlock` each block, and its rate in Hz, until `signal` aborts.
+ * The promise is rejected if the microphone fails or is unplugged, or if `onBlock` throws.
+ */
+export async function capture(signal, onBlock) {
   const stream = await openMicrophone();
-  const context = new AudioContext();
+  const [track] = stream.getAudioTracks();
+  let context, port;
   try {
-    await context.audioWorklet.addModule("capture.js");
-    const capture = new AudioWorkletNode(context, "capture", {
-      numberOfOutputs: 0,
-      channelCount: 1,
-      channelCountMode: "explicit",
-    });
-    context.createMediaStreamSource(stream).connect(capture);
-
-    const samples = [];
-    const levels = [];
-    const size = Math.round(WINDOW * context.sampleRate);
-    await new Promise((finish) => {
+    // By default it would run at the output's rate, which for a headset may be a telephone's.
+    const { sampleRate } = track.getSettings();
+    context = new AudioContext({ sampleRate });
+    if (!sampleRate) checkOutputRate(context.sampleRate);
+    port = await startWorklet(context, stream);
+    await new Promise((finish, fail) => {
       if (signal.aborted) finish();
-      signal.onabort = stream.getAudioTracks()[0].onended = finish;
-      capture.port.onmessage = ({ data }) => {
-        samples.push(...data);
-        if (samples.length < (levels.length + 1) * size) return;
-        const peak = samples.slice(-size).reduce((most, x) => Math.max(most, Math.abs(x)), 1e-5);
-        levels.push(20 * Math.log10(peak));
-        onLevel(levels.at(-1));
-        if (hasEnded(levels)) finish();
+      signal.addEventListener("abort", finish);
+      track.onended = () => fail(new Error("The microphone was unplugged or turned off."));
+      port.onmessage = ({ data }) => {
+        try {
+          onBlock(data, context.sampleRate);
+        } catch (error) {
+          fail(error);
+        }
       };
     });
-    capture.port.onmessage = null;
-    return { file: wav(samples, context.sampleRate), levels };
   } finally {
-    for (const track of stream.getTracks()) track.stop();
-    context.close();
+    if (port) port.onmessage = null;
+    track.stop();
+    context?.close();
   }
 }
+
+/** Return a block's peak, in dB. */
+export const peakOf = (block) =>
+  20 * Math.log10(block.reduce((most, sample) => Math.max(most, Math.abs(sample)), 1e-5));
 
 async function openMicrophone() {
   if (!navigator.mediaDevices) {
@@ -62,30 +59,26 @@ async function openMicrophone() {
   }
 }
 
-function hasEnded(levels) {
-  if (levels.length * WINDOW >= LONGEST_TAKE) return true;
-  // A microphone starts with digital silence, which says nothing of the room.
-  const room = Math.min(...levels.filter((level) => level > -90));
-  const threshold = Math.max(room + SPEECH_RISE, Math.max(...levels) - SPEECH_RANGE);
-  const speech = levels.map((level) => level > threshold);
-  const pause = speech.length - 1 - speech.lastIndexOf(true);
-  return speech.filter(Boolean).length * WINDOW >= SHORTEST_SPEECH && pause * WINDOW >= FINAL_PAUSE;
+/** Firefox states no rate for a microphone, and cuts its sound to the output's, whatever we ask. */
+function checkOutputRate(rate) {
+  if (rate >= BANK_RATE) return;
+  throw new Error(
+    `This browser would record at the ${rate / 1000} kHz of the sound output, and lose much of ` +
+      "the voice. Choose another output and restart the browser, or use another browser.",
+  );
 }
 
-/** Return mono 32-bit float WAV. */
-function wav(samples, rate) {
-  const bytes = 4 * samples.length;
-  const parts = [
-    "RIFF",
-    Uint32Array.of(36 + bytes),
-    "WAVEfmt ",
-    Uint32Array.of(16),
-    Uint16Array.of(3, 1),
-    Uint32Array.of(rate, 4 * rate),
-    Uint16Array.of(4, 32),
-    "data",
-    Uint32Array.of(bytes),
-    Float32Array.from(samples),
-  ];
-  return new File(parts, "recording", { type: "audio/wav" });
+/** Resolve to the port on which blocks of samples arrive. */
+async function startWorklet(context, stream) {
+  await context.audioWorklet.addModule("worklet.js").catch(() => {
+    throw new Error("The server does not answer. Is it still running?");
+  });
+  const node = new AudioWorkletNode(context, "capture", {
+    numberOfOutputs: 0,
+    channelCount: 1,
+    channelCountMode: "explicit",
+    processorOptions: { size: Math.round(BLOCK * context.sampleRate) },
+  });
+  context.createMediaStreamSource(stream).connect(node);
+  return node.port;
 }

@@ -1,0 +1,1 @@
+"""The routes. Each one's docstring is its OpenAPI description."""
