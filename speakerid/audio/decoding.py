@@ -1,86 +1,97 @@
-"""Decoding by content: libsndfile first, and FFmpeg for what that does not read."""
+"""From a file's bytes to samples. Each part goes to the quickest decoder that reads it whole."""
 
-import io
 import os
-import re
-from typing import BinaryIO
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 
+from speakerid.audio.containers import Content, Part, has_header, split
+from speakerid.audio.joining import Channels, Joiner
 from speakerid.audio.limits import check_size
+from speakerid.audio.overruns import without_stray_bytes
 from speakerid.audio.raw import ENCODINGS, RawAudio
+from speakerid.audio.views import ViewFile
 from speakerid.errors import AudioError
 
-# Not MP3, of which libsndfile reads only as much as it guesses there is from the first frame.
-_FORMATS = {"WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "CAF", "FLAC", "OGG"}
-_UNKNOWN_FRAMES = 2**63 - 1
 
-_TRUNCATED = "the file is truncated; copy or export it again"
-_SIZE_MISMATCH = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)")
-_PLACEHOLDER_SIZE = 0x7F000000  # Programs that write to a pipe state this size or a larger one.
-_HEADER_SLACK = 256  # Bytes. Some recorders count the header as data.
-
-
-class MemoryFile(io.BytesIO):
-    """Bytes for a decoder, which a damaged header may send to a place before the start."""
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        # An exception here would be printed by libsndfile's callback, not raised.
-        return super().seek(max(offset, 0) if whence == os.SEEK_SET else offset, whence)
-
-
-def decode(file: BinaryIO, raw: RawAudio | None) -> tuple[NDArray[np.float32], int]:
+def decode(content: Content, raw: RawAudio | None, descriptor: int | None = None) -> Channels:
     """Return the samples, (channels, frames) at full scale ±1, and their rate in Hz.
 
-    `file` is a MemoryFile, or was opened by descriptor: neither has a name to mislead a decoder.
+    `descriptor` is that of the file that `content` came from, if there is one.
     """
-    # A descriptor keeps Python out of the read loop, where Ctrl-C would be swallowed.
-    source = file if isinstance(file, MemoryFile) else os.dup(file.fileno())
-    if raw:
-        check_size(frames=0, rate=raw.rate, channels=raw.channels)
-        subtype, endian = ENCODINGS[raw.encoding]
-        with soundfile.SoundFile(
-            source, "r", raw.rate, raw.channels, subtype, endian, "RAW"
-        ) as sound:
-            return _read_whole(sound), raw.rate
-    try:
-        sound = soundfile.SoundFile(source)
-    except soundfile.LibsndfileError:
-        pass
-    else:
-        with sound:
-            # A file that was written to a pipe does not know its length. FFmpeg reads to its end.
-            if sound.format in _FORMATS and 0 < sound.frames < _UNKNOWN_FRAMES:
-                if _reports_truncation(sound.extra_info):
-                    raise AudioError(_TRUNCATED)
-                if not sound.subtype.startswith("MPEG"):  # A WAV may hold MP3.
-                    return _read_whole(sound), sound.samplerate
+    if raw and not has_header(content):
+        return _read_raw(content, raw)
+    joiner, is_audio = Joiner(), False
+    for part in split(content, is_other_format=_is_other_format):
+        is_audio = True
+        is_all = len(part.content) == len(content) and part.content.obj is content
+        for samples, rate in _read(part, joiner, descriptor if is_all else None):
+            joiner.add(without_stray_bytes(samples, part.vouched), rate)
+    if not is_audio:
+        raise AudioError(
+            "it is not audio in a known format; if it is headerless telephone audio, "
+            f"state its encoding ({', '.join(ENCODINGS)}) and its rate"
+        )
+    return joiner.joined()
+
+
+def _read(part: Part, joiner: Joiner, descriptor: int | None) -> list[Channels]:
+    if not part.content:
+        return []
+    if part.pcm16:
+        rate, channels = part.pcm16
+        frames = len(part.content) // max(2 * channels, 1)
+        joiner.check(frames=frames, rate=rate, channels=channels)
+        samples = np.frombuffer(part.content, "<i2", frames * channels).reshape(frames, channels)
+        return [(_from_16_bit(samples), rate)]
+    if part.libsndfile and (whole := _read_with_libsndfile(part, joiner, descriptor)):
+        return [whole]
 
     from speakerid.audio import ffmpeg  # Slow to import, and most files do not need it.
 
-    file.seek(0)
-    return ffmpeg.read_whole(file)
+    return ffmpeg.read(part, joiner)
 
 
-def _read_whole(sound: soundfile.SoundFile) -> NDArray[np.float32]:
-    check_size(frames=sound.frames, rate=sound.samplerate, channels=sound.channels)
-    # NumPy converts 16-bit samples five times as fast as libsndfile does.
-    is_16_bit = sound.subtype == "PCM_16"
+def _is_other_format(content: memoryview) -> bool:
+    from speakerid.audio import ffmpeg
+
+    return ffmpeg.recognises(content)
+
+
+def _read_with_libsndfile(part: Part, joiner: Joiner, descriptor: int | None) -> Channels | None:
+    """Return None if it fails, since FFmpeg knows more codecs and gets past a bad frame."""
+    import soundfile
+
+    # A descriptor keeps Python out of the read loop, where Ctrl-C would be swallowed.
+    source = ViewFile(part.content) if descriptor is None else os.dup(descriptor)
     try:
-        samples = sound.read(sound.frames, "int16" if is_16_bit else "float32", always_2d=True)
+        with soundfile.SoundFile(source) as sound:
+            # A WAV may hold MP3, of which it reads only as much as the first frame suggests.
+            if sound.subtype.startswith("MPEG") or not sound.frames:
+                return None
+            joiner.check(frames=sound.frames, rate=sound.samplerate, channels=sound.channels)
+            is_16_bit = sound.subtype == "PCM_16"
+            samples = sound.read(sound.frames, "int16" if is_16_bit else "float32", always_2d=True)
+            if len(samples) < sound.frames:
+                return None
+            return (_from_16_bit(samples) if is_16_bit else samples.T), sound.samplerate
     except soundfile.LibsndfileError:
-        raise AudioError("the file is truncated or damaged") from None
-    if len(samples) < sound.frames:
-        raise AudioError(_TRUNCATED)
-    return np.multiply(samples.T, np.float32(2**-15), order="C") if is_16_bit else samples.T
+        return None
 
 
-def _reports_truncation(log: str) -> bool:
-    """libsndfile reads what there is of a truncated file, and says so only in its log."""
-    half_an_ogg_page = "Junk after the last page" in log
-    return half_an_ogg_page or any(
-        int(found) + _HEADER_SLACK < int(stated) < _PLACEHOLDER_SIZE
-        for stated, found in _SIZE_MISMATCH.findall(log)
-    )
+def _read_raw(content: Content, raw: RawAudio) -> Channels:
+    import soundfile
+
+    subtype, endian, width = ENCODINGS[raw.encoding]
+    frames = len(content) // (width * raw.channels)
+    check_size(frames=frames, rate=raw.rate, channels=raw.channels)
+    if not frames:
+        raise AudioError("it holds no samples")
+    file = ViewFile(memoryview(content))
+    with soundfile.SoundFile(file, "r", raw.rate, raw.channels, subtype, endian, "RAW") as sound:
+        return _from_16_bit(sound.read(frames, "int16", always_2d=True)), raw.rate
+
+
+def _from_16_bit(samples: NDArray[np.int16]) -> NDArray[np.float32]:
+    """NumPy does this five times as fast as libsndfile."""
+    return np.multiply(samples.T, np.float32(2**-15), order="C")

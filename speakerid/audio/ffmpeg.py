@@ -1,90 +1,125 @@
-"""The formats that need FFmpeg: m4a, WebM, MP3, AMR, Kay .nsp and others."""
+"""The parts that need FFmpeg: m4a, WebM, Ogg, MP3, AMR, Kay .nsp and others."""
 
 import math
 from collections import deque
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
 
 import av
 import numpy as np
-from numpy.typing import NDArray
 
-from speakerid.audio.limits import check_size
+from speakerid.audio.containers import Part
+from speakerid.audio.containers.part import MOST_LOST, damaged, truncated
+from speakerid.audio.joining import Channels, Joiner
+from speakerid.audio.views import ViewFile
 from speakerid.errors import AudioError
 
-# Containers that hold their own audio. Playlists, which open other files and URLs, are left out.
-_OPTIONS = {
-    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,flac,flv,matroska,mov,mp3,mpeg,"
-    "mpegts,nistsphere,nsp,ogg,w64,wav,wv",
-    "protocol_whitelist": "none",
-}
-# In the others, FFmpeg's duration may be a guess from the bit rate.
-_STATE_THEIR_LENGTH = {"caf", "flac", "matroska", "mov", "nistsphere", "nsp", "wv"}
-_PADDING = 0.3  # Seconds by which codec delay and edit lists may shorten a whole file.
+# FFmpeg may guess these alone. They hold their own audio: playlists open other files and URLs.
+_GUESSED = "ac3,ape,dss,mov,mpeg,mpegts,wv"
+_COUNT_THEIR_SAMPLES = {"ape", "wv"}
 _LONGEST_PACKET = 20  # Seconds.
+_LONGEST_PADDING = 0.3  # Seconds.
 _AMR_PAUSE_BYTES = 6
 
 
-def read_whole(file: BinaryIO) -> tuple[NDArray[np.float32], int]:
-    """Return the first audio track, (channels, frames), and its rate in Hz."""
+@dataclass
+class _Tally:
+    """Seconds of a part."""
+
+    decoded: float = 0.0
+    rejected: float = 0.0
+    start: float = math.inf
+    end: float = -math.inf
+
+
+def recognises(content: memoryview) -> bool:
+    """Say whether this starts as one of the formats that FFmpeg may guess."""
     try:
-        container = av.open(file, "r", container_options=_OPTIONS)
+        _open(content, None).close()
     except (av.FFmpegError, OSError):
-        raise AudioError("it is not audio in a known format, or it is truncated") from None
-    with container:
-        if not container.streams.audio:
-            raise AudioError("it has no audio track")
-        stream = container.streams.audio[0]
-        if stream.cctx is None:
-            raise AudioError("its audio codec is not supported; export it as WAV")
-        try:
-            samples, rate, found = _join(_frames(_packets(container, stream), stream))
-        except (av.FFmpegError, OSError):
-            raise AudioError("the file is truncated or damaged") from None
-        stated = _stated_seconds(container, stream)
-    if found < stated - min(_PADDING, stated / 3):
-        raise AudioError(
-            f"the file is truncated: it holds {found:.2f} s of {stated:.2f} s; "
-            "copy or export it again"
-        )
-    return samples.T, rate
+        return False
+    return True
 
 
-def _packets(container: av.container.InputContainer, stream: av.AudioStream) -> deque[Any]:
+def read(part: Part, joiner: Joiner) -> list[Channels]:
+    """Return the first audio track, in as many stretches as it has rates and sets of channels."""
+    try:
+        with _open(part.content, part.demuxer) as container:
+            if not container.streams.audio:
+                raise AudioError("it has no audio track")
+            stream = container.streams.audio[0]
+            if stream.cctx is None:
+                raise AudioError("its audio codec is not supported; export it as WAV")
+            least_seconds = part.least_seconds
+            if container.format.name in _COUNT_THEIR_SAMPLES:
+                least_seconds = (container.duration or 0) / av.time_base
+            tally = _Tally()
+            packets = _packets(container, stream, joiner)
+            if part.demuxer == "ogg":
+                _keep_untrimmed(packets)
+            stretches = _stretches(_frames(packets, stream, tally), joiner, tally)
+    except (av.FFmpegError, OSError):
+        raise damaged() from None
+
+    lost = max(tally.rejected, tally.end - tally.start - tally.decoded if part.gapless else 0)
+    if lost > min(MOST_LOST, tally.decoded / 2):
+        raise damaged()
+    if tally.decoded < least_seconds - min(MOST_LOST, least_seconds / 3):
+        raise truncated(f": it holds {tally.decoded:.2f} s of {least_seconds:.2f} s")
+    if part.padded_from and len(stretches) == 1:
+        ((samples, rate),) = stretches
+        if samples.shape[1] - part.padded_from < _LONGEST_PADDING * rate:
+            return [(samples[:, : part.padded_from], rate)]
+    return stretches
+
+
+def _open(content: memoryview, demuxer: str | None) -> av.container.InputContainer:
+    options = {"format_whitelist": demuxer or _GUESSED, "protocol_whitelist": "none"}
+    return av.open(ViewFile(content), "r", format=demuxer, container_options=options)
+
+
+def _packets(
+    container: av.container.InputContainer, stream: av.AudioStream, joiner: Joiner
+) -> deque[Any]:
     """Read ahead of decoding, so that a small file that would expand to hours costs little."""
     packets: deque[Any] = deque()
     rate, channels = stream.cctx.rate, stream.cctx.channels
     frames_per_tick = float(stream.time_base or 0) * rate
     # Stated durations include padding, so the exact limit is left to the decoded count.
-    frames = -float(rate)
+    frames, checked = -float(rate), 0.0
     for packet in container.demux(stream):
         # Some files give their last packet an absurd duration.
         frames += min((packet.duration or 0) * frames_per_tick, _LONGEST_PACKET * rate)
-        if frames > 0 and channels:
-            check_size(frames=frames, rate=rate, channels=channels)
+        if frames > checked and channels:
+            joiner.check(frames=frames, rate=rate, channels=channels)
+            checked = frames + rate
         packets.append(packet)
     return packets
 
 
-def _frames(packets: deque[Any], stream: av.AudioStream) -> Iterator[av.AudioFrame]:
-    in_padding = False
+def _keep_untrimmed(packets: deque[Any]) -> None:
+    """Padding is in the last packet. To trim earlier ones too is to obey a wrong position."""
+    trimmed = [index for index, packet in enumerate(packets) if packet.has_sidedata("skip_samples")]
+    last = len(packets) - 2  # An empty one follows, to flush the decoder.
+    if any(0 < index < last for index in trimmed):
+        for index in filter(None, trimmed):
+            packets[index] = av.Packet(bytes(packets[index]))
+
+
+def _frames(packets: deque[Any], stream: av.AudioStream, tally: _Tally) -> Iterator[av.AudioFrame]:
+    """Skip the packets that the decoder rejects."""
     while packets:
         packet = packets.popleft()
         try:
-            frames = stream.decode(packet)
+            yield from stream.decode(packet)
         except av.FFmpegError:
             # Phones mark 20 ms of silence with a tiny AMR packet, which FFmpeg will not decode.
             if stream.cctx.codec.name.startswith("amr") and packet.size <= _AMR_PAUSE_BYTES:
                 yield _amr_pause(stream.cctx.rate)
-            # Nothing says where an MP3 ends, so whatever follows its last frame arrives as packets.
-            elif stream.container.format.name == "mp3":
-                in_padding = True
             else:
-                raise
-        else:
-            if frames and in_padding:
-                raise AudioError("the file is damaged midway, or is several files joined")
-            yield from frames
+                tally.rejected += float((packet.duration or 0) * (stream.time_base or 0))
 
 
 def _amr_pause(rate: int) -> av.AudioFrame:
@@ -94,39 +129,22 @@ def _amr_pause(rate: int) -> av.AudioFrame:
     return pause
 
 
-def _join(frames: Iterator[av.AudioFrame]) -> tuple[NDArray[np.float32], int, float]:
-    """Return the samples, their rate, and the seconds that they span.
-
-    Calls leave gaps in the timeline for pauses and lost packets, and a stated length includes them.
-    """
-    to_float = av.AudioResampler(format="flt")
-    samples = bytearray()
-    count = rate = channels = 0
-    start, end = math.inf, -math.inf
-    for frame in frames:
-        if count and (rate, channels) != (frame.sample_rate, frame.layout.nb_channels):
-            raise AudioError("its sample rate or channels change midway; export it as WAV")
-        rate, channels = frame.sample_rate, frame.layout.nb_channels
-        count += frame.samples
-        check_size(frames=count, rate=rate, channels=channels)
-        if frame.time is not None:
-            start, end = min(start, frame.time), frame.time + frame.samples / rate
-        for block in to_float.resample(frame):
-            samples += memoryview(block.planes[0])[: 4 * block.samples * channels]
-    if not count:
-        raise AudioError("it holds no samples")
-    seconds = max(count / rate, end - start)
-    return np.frombuffer(samples, np.float32).reshape(-1, channels), rate, seconds
-
-
-def _stated_seconds(container: av.container.InputContainer, stream: av.AudioStream) -> float:
-    """Return the track's length according to its header, or 0 if that does not say."""
-    name = container.format.name.partition(",")[0]
-    # An MP3 has a start time only if it has the header that also counts its frames.
-    if name not in _STATE_THEIR_LENGTH and not (name == "mp3" and stream.start_time):
-        return 0.0
-    if name == "caf":  # Its duration is worked out from the file's size.
-        return stream.frames / stream.cctx.rate
-    if container.duration and len(container.streams) == 1:
-        return (container.duration - (container.start_time or 0)) / av.time_base
-    return float((stream.duration or 0) * (stream.time_base or 0))
+def _stretches(frames: Iterator[av.AudioFrame], joiner: Joiner, tally: _Tally) -> list[Channels]:
+    """Calls leave gaps in the timeline for pauses and lost packets. They are closed up."""
+    stretches = []
+    for (rate, layout), alike in groupby(frames, lambda f: (f.sample_rate, f.layout)):
+        channels = layout.nb_channels
+        to_float = av.AudioResampler(format="flt")
+        samples = bytearray()
+        count, before = 0, tally.decoded * rate
+        for frame in alike:
+            count += frame.samples
+            joiner.check(frames=before + count, rate=rate, channels=channels)
+            if (time := frame.time) is not None:
+                tally.start, tally.end = min(tally.start, time), time + frame.samples / rate
+            is_ready = channels == 1 and frame.format.name == "fltp"
+            for block in [frame] if is_ready else to_float.resample(frame):
+                samples += memoryview(block.planes[0])[: 4 * block.samples * channels]
+        tally.decoded += count / rate
+        stretches.append((np.frombuffer(samples, np.float32).reshape(-1, channels).T, rate))
+    return stretches

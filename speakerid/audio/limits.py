@@ -21,11 +21,15 @@ def check_size(*, frames: float, rate: int, channels: int) -> None:
     if not 1 <= channels <= MAX_CHANNELS:
         raise AudioError(f"it has {channels:,} channels, and must have from 1 to {MAX_CHANNELS}")
     if frames > MAX_SECONDS * rate:
-        raise AudioError(
-            f"it is longer than the limit of {MAX_SECONDS // 60} minutes; cut out the part you need"
-        )
+        raise too_long()
     if frames * channels > MAX_SAMPLES:
         raise AudioError(
             f"its channels hold more than the limit of {MAX_SAMPLES:,} samples; "
             "save it as mono or at a lower sample rate"
         )
+
+
+def too_long() -> AudioError:
+    return AudioError(
+        f"it is longer than the limit of {MAX_SECONDS // 60} minutes; cut out the part you need"
+    )

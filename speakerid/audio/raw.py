@@ -9,12 +9,12 @@ from typing import BinaryIO
 from speakerid.errors import SettingsError
 
 ENCODINGS = {
-    "mulaw": ("ULAW", "FILE"),
-    "alaw": ("ALAW", "FILE"),
-    "s16le": ("PCM_16", "LITTLE"),
-    "s16be": ("PCM_16", "BIG"),
+    "mulaw": ("ULAW", "FILE", 1),
+    "alaw": ("ALAW", "FILE", 1),
+    "s16le": ("PCM_16", "LITTLE", 2),
+    "s16be": ("PCM_16", "BIG", 2),
 }
-"""FFmpeg's name for each, then libsndfile's subtype and byte order."""
+"""FFmpeg's name for each, then libsndfile's subtype and byte order, and a sample's bytes."""
 
 # As SoX, Asterisk and RTP write them. Both of the letters that look like mu fold to this one.
 _OTHER_NAMES = {"ulaw": "mulaw", "\u03bclaw": "mulaw", "pcmu": "mulaw", "pcma": "alaw"}

@@ -1,6 +1,7 @@
 """The forms that a recording may take, and how each gives its samples."""
 
 import io
+import mmap
 import os
 import stat
 from collections.abc import Iterable
@@ -10,7 +11,9 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from speakerid.audio.decoding import MemoryFile, decode
+from speakerid.audio.containers import Content
+from speakerid.audio.decoding import decode
+from speakerid.audio.joining import Channels
 from speakerid.audio.limits import MAX_STREAM_BYTES, check_size
 from speakerid.audio.raw import RawAudio
 from speakerid.errors import AudioError
@@ -19,10 +22,11 @@ from speakerid.locked_files import is_locked
 Recording: TypeAlias = (
     str | os.PathLike[str] | bytes | BinaryIO | RawAudio | tuple[ArrayLike, float]
 )
-"""A path, a file's bytes, a binary file object, any of those as `RawAudio`, or `(samples, rate)`."""
+"""A path, bytes or a binary file object, any of those as `RawAudio`, or `(samples, rate)`."""
 
-Channels: TypeAlias = tuple[NDArray[np.float32], int]
-"""Samples as (channels, frames), and their rate in Hz."""
+# A larger file, such as a video, is mapped, and only the parts that are needed are read. A small
+# one is not, because a mapped file that another program shortens takes the process down.
+_LARGEST_READ = 2**25
 
 
 def recording_name(recording: Recording) -> str:
@@ -49,28 +53,42 @@ def read_channels(recording: Recording) -> Channels:
     """Return samples that the caller may overwrite."""
     if isinstance(recording, tuple) and len(recording) == 2:
         return _from_array(*recording)
-    with _open(_source(recording)) as file:
-        return decode(file, recording if isinstance(recording, RawAudio) else None)
+    source, raw = _source(recording), recording if isinstance(recording, RawAudio) else None
+    if not isinstance(source, str | os.PathLike):
+        return decode(_from_memory(source), raw)
+    with _open(source) as file:
+        status = os.fstat(file.fileno())
+        if not (status.st_size and stat.S_ISREG(status.st_mode)):
+            return decode(_from_memory(file), raw)
+        content: Content
+        if status.st_size > _LARGEST_READ:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        else:
+            content = file.readall()
+            file.seek(0)
+        return decode(content, raw, file.fileno())
 
 
 def _source(recording: Recording) -> Recording:
     return recording.source if isinstance(recording, RawAudio) else recording
 
 
-def _open(source: Recording) -> BinaryIO:
-    if isinstance(source, str | os.PathLike):
-        return _from_path(source)
+def _from_memory(source: Recording) -> bytes:
     if isinstance(source, bytes | bytearray | memoryview):
-        return _from_bytes(source)
-    if hasattr(source, "read"):
-        return _from_stream(source)
-    raise AudioError(
-        "a recording is a path, bytes, a binary file object or (samples, rate); "
-        f"got {type(source).__name__}"
-    )
+        content = bytes(source)
+    elif hasattr(source, "read"):
+        content = _from_stream(source)
+    else:
+        raise AudioError(
+            "a recording is a path, bytes, a binary file object or (samples, rate); "
+            f"got {type(source).__name__}"
+        )
+    if not content:
+        raise AudioError("the file is empty")
+    return content
 
 
-def _from_path(path: str | os.PathLike[str]) -> BinaryIO:
+def _open(path: str | os.PathLike[str]) -> io.FileIO:
     try:
         status = os.stat(path)  # noqa: PTH116 (Path("") would be the current folder)
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -81,14 +99,10 @@ def _from_path(path: str | os.PathLike[str]) -> BinaryIO:
         raise AudioError("it is a device, not a file")
     if is_locked(status):
         raise AudioError("it is a speaker bank, not a recording")
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    if status.st_size and stat.S_ISREG(status.st_mode):
-        return io.FileIO(descriptor)
-    with io.FileIO(descriptor) as pipe:
-        return _from_stream(pipe)
+    return io.FileIO(path)
 
 
-def _from_stream(stream: Any) -> BinaryIO:
+def _from_stream(stream: Any) -> bytes:
     # Wrappers such as tempfile's hide that a file is text, so ask what a read gives.
     if getattr(stream, "closed", False) or isinstance(stream.read(0), str):
         raise AudioError('the file must be open in binary mode, "rb"')
@@ -100,13 +114,7 @@ def _from_stream(stream: Any) -> BinaryIO:
         content.write(block)
         if content.tell() > MAX_STREAM_BYTES:
             raise AudioError(f"it is larger than the limit of {MAX_STREAM_BYTES >> 30} GB")
-    return _from_bytes(content.getvalue())
-
-
-def _from_bytes(content: bytes | bytearray | memoryview) -> BinaryIO:
-    if not content:
-        raise AudioError("the file is empty")
-    return MemoryFile(content)
+    return content.getvalue()
 
 
 def _from_array(samples: ArrayLike, rate: Any) -> Channels:

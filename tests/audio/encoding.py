@@ -33,6 +33,8 @@ def with_ffmpeg(container, codec, *, samples=SPEECH, rate=48000, buffer=None, op
     frame.sample_rate, frame.pts = rate, 0
     with av.open(buffer, "w", format=container, container_options=options) as output:
         stream = output.add_stream(codec, rate=rate, layout="mono")
+        if codec == "wmav2":  # It has no default.
+            stream.cctx.bit_rate = 64000
         output.mux(stream.encode(frame) + stream.encode())
     return buffer.getvalue()
 

@@ -32,6 +32,8 @@ FORMATS = {
     "mp3 in wav": lambda: with_ffmpeg("wav", "libmp3lame"),
     "m4a": lambda: with_ffmpeg("ipod", "aac", rate=44100),
     "lossless m4a": lambda: with_ffmpeg("ipod", "alac"),
+    "avi": lambda: with_ffmpeg("avi", "pcm_s16le"),
+    "wavpack": lambda: with_ffmpeg("wv", "wavpack"),
     "opus": lambda: with_ffmpeg("ogg", "libopus"),
     "webm": lambda: with_ffmpeg("webm", "libopus"),
 }
@@ -40,6 +42,9 @@ STREAMED = {
     "wav": lambda: with_ffmpeg("wav", "pcm_s16le", buffer=Pipe()),
     "flac": lambda: with_ffmpeg("flac", "flac", buffer=Pipe()),
     "webm": lambda: with_ffmpeg("webm", "libopus", buffer=Pipe()),
+    "transport stream": lambda: with_ffmpeg("mpegts", "aac", buffer=Pipe()),
+    "program stream": lambda: with_ffmpeg("mpeg", "mp2", buffer=Pipe()),
+    "ac3": lambda: with_ffmpeg("ac3", "ac3", buffer=Pipe()),
     "aac": lambda: with_ffmpeg("adts", "aac", buffer=Pipe()),
     "mp3": lambda: with_ffmpeg("mp3", "libmp3lame", buffer=Pipe()),
     "fragmented mp4": lambda: with_ffmpeg(
@@ -105,7 +110,7 @@ def test_a_hole_in_an_mp3_is_not_taken_for_padding():
     holed = content[: len(content) // 2] + bytes(1000)
     with pytest.raises(AudioError, match="truncated"):
         load_audio(holed.ljust(len(content), b"\0"))
-    with pytest.raises(AudioError, match="damaged midway"):
+    with pytest.raises(AudioError, match="damaged"):
         load_audio(holed + content[len(holed) :])
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from speakerid.audio import limits, load_audio, sources
+from speakerid.audio import containers, limits, load_audio, sources
 from speakerid.errors import AudioError
-from tests.audio.encoding import Pipe, hours_of_silence, with_libsndfile
+from tests.audio.encoding import Pipe, hours_of_silence, with_ffmpeg, with_libsndfile
 
 # Decoding three hours would take 2 GB. The caps start once the libraries are loaded.
 UNDER_CAPS = """
@@ -77,3 +77,35 @@ def test_an_endless_stream_is_refused(monkeypatch):
     monkeypatch.setattr(sources, "MAX_STREAM_BYTES", 2**22)
     with pytest.raises(AudioError, match="larger than the limit"):
         load_audio(Endless())
+
+
+@pytest.mark.parametrize("container", ["WAV", "FLAC", "OGG", "MP3"])
+def test_joined_files_share_the_limits(container, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SECONDS", 6)
+    part = with_libsndfile(container=container)
+    assert len(load_audio(3 * part).samples) > 5 * 16000
+    with pytest.raises(AudioError, match="longer than"):
+        load_audio(4 * part)
+
+
+def test_a_short_fast_part_cannot_inflate_a_long_slow_one():
+    slow, fast = np.zeros(500 * 4000), np.zeros((9, 32))
+    with pytest.raises(AudioError, match="120,000,000 samples"):
+        load_audio(with_libsndfile(slow, 4000) + with_libsndfile(fast, 384_000))
+
+
+def test_endless_parts_and_frames_are_refused():
+    with pytest.raises(AudioError, match="limit of 10,000 files"):
+        load_audio(with_libsndfile([0.0]) * (containers.MAX_PARTS + 1))
+    with pytest.raises(AudioError, match="longer than"):
+        load_audio(with_ffmpeg("adts", "aac", samples=np.zeros(16000), buffer=Pipe()) * 2000)
+
+
+def test_a_large_file_is_mapped_and_gives_the_same_samples(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_LARGEST_READ", 0)
+    parts = [with_libsndfile(container=name) for name in ("WAV", "AIFF", "FLAC", "OGG", "MP3")]
+    parts += [with_ffmpeg("webm", "libopus"), with_ffmpeg("ipod", "aac")]
+    for content in (*parts, b"".join(parts)):
+        (tmp_path / "take").write_bytes(content)
+        mapped = load_audio(tmp_path / "take").samples
+        np.testing.assert_array_equal(mapped, load_audio(content).samples)
