@@ -21,6 +21,7 @@ _AUDIO_SUFFIX = re.compile(
     r"|sp[hx]|w64|wave?|web[am]|wma|wv)\Z",
     re.IGNORECASE,
 )
+_HEADERLESS_SUFFIX = re.compile(r"\.(al|alaw|mulaw|pcm[au]?|raw|sln\d*|ul|ulaw)\Z", re.IGNORECASE)
 
 _ROLE_SPELLINGS = {role: role for role in ROLES} | dict.fromkeys(
     ["enrol", "enrolment", "enrollment", "train"], "enroll"
@@ -41,17 +42,18 @@ class Row:
     """Its line in the table, or 0 if it was found in a folder."""
 
 
-def read_manifest(path: str | os.PathLike[str]) -> list[Row]:
+def read_manifest(path: str | os.PathLike[str], *, headerless: bool = False) -> list[Row]:
     """Read a table, or a folder laid out as SPEAKER/FILE or SPEAKER/SESSION/FILE.
 
-    A folder that holds a manifest.csv stands for that table.
+    A folder that holds a manifest.csv stands for that table. With `headerless`, files in a folder
+    that are named as telephone systems name theirs count too.
     A table has the columns path and speaker, and may have role, session and phrase. Every path in
     the result is absolute and exists. Raises ManifestError with the line and the cause.
     """
     if os.path.isfile(Path(path, FOLDER_TABLE)):  # noqa: PTH113
         path = Path(path, FOLDER_TABLE)
     elif Path(path).is_dir():
-        return _read_folders(Path(path))
+        return _read_folders(Path(path), headerless)
     records = read_table(path, required=("path", "speaker"), optional=("role", "session", "phrase"))
     check_identifiers(path, records, "speaker")
     check_identifiers(path, records, "session")
@@ -156,14 +158,17 @@ def _spellings(text: str) -> Iterator[str]:
 
 def find_recordings(folder: Path) -> list[Path]:
     """Return the recordings at any depth in a folder, in the order in which people count."""
-    return [folder.joinpath(*parts) for parts in _recordings_under(folder, (), frozenset())]
+    return [folder.joinpath(*parts) for parts in _files_under(folder, (), frozenset())]
 
 
-def _read_folders(root: Path) -> list[Row]:
+def _read_folders(root: Path, headerless: bool) -> list[Row]:
     if table := min(root.glob(f"[!.]*/{FOLDER_TABLE}"), default=None):
         raise ManifestError(f"{root}: {table.parent.name} is a corpus, not a speaker; give {table}")
+    suffixes = [_AUDIO_SUFFIX, _HEADERLESS_SUFFIX] if headerless else [_AUDIO_SUFFIX]
     rows = []
-    for parts in _recordings_under(root, (), frozenset()):
+    for parts in _files_under(root, (), frozenset()):
+        if not any(suffix.search(parts[-1]) for suffix in suffixes):
+            continue
         *folders, _ = (unicodedata.normalize("NFC", part) for part in parts)
         if not folders:
             raise ManifestError(
@@ -179,10 +184,10 @@ def _read_folders(root: Path) -> list[Row]:
     return rows
 
 
-def _recordings_under(
+def _files_under(
     folder: Path, parts: tuple[str, ...], above: frozenset[Path]
 ) -> Iterator[tuple[str, ...]]:
-    """Yield each recording's path from the root, in the order in which people count."""
+    """Yield each file's path from the root, in the order in which people count."""
     if (real := folder.resolve()) in above:  # A link that leads back up.
         return
     try:
@@ -193,8 +198,8 @@ def _recordings_under(
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
         if entry.is_dir():
-            yield from _recordings_under(Path(entry), (*parts, entry.name), above | {real})
-        elif _AUDIO_SUFFIX.search(entry.name):
+            yield from _files_under(Path(entry), (*parts, entry.name), above | {real})
+        else:
             yield (*parts, entry.name)
 
 

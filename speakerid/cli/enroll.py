@@ -9,6 +9,7 @@ import click
 
 from speakerid.cli.arguments import ANY_PATH, bank_argument, read_settings
 from speakerid.cli.output import ERROR, json_option, print_json, progress, safe
+from speakerid.cli.raw_audio import AsRecording, as_it_is, raw_audio_options
 from speakerid.errors import ManifestError, SpeakerExistsError
 from speakerid.names import clean_name
 from speakerid.progress import Progress
@@ -16,6 +17,7 @@ from speakerid.recipes import DEFAULT_RECIPE, RECIPES, make_recipe
 from speakerid.results import Enrolment
 
 if TYPE_CHECKING:
+    from speakerid.audio import Recording
     from speakerid.bank.speaker_bank import Existing, SpeakerBank
     from speakerid.recipes.base import Recipe
 
@@ -56,6 +58,7 @@ _background_option = click.option(
 )
 @_settings_option
 @_background_option
+@raw_audio_options
 @json_option
 def enroll(
     bank_path: Path,
@@ -66,19 +69,21 @@ def enroll(
     recipe: str | None,
     settings: dict[str, Any],
     background: Path | None,
+    as_recording: AsRecording,
     as_json: bool,
 ) -> None:
     """Enrol NAME from takes of a pass-phrase. BANK is made if it is missing."""
     from speakerid.audio import check_files_exist
 
     if manifest and name is None:
-        speakers = _read_speakers(manifest)
+        speakers = _read_speakers(manifest, as_recording)
     elif name is not None and files and not manifest:
         # Path's own method fails on a name that is too long to be a file's.
         if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113
             raise click.UsageError(f"NAME is missing: {safe(name)} is a file.")
         name = clean_name(name)
-        check_files_exist(files)
+        takes = list(map(as_recording, files))
+        check_files_exist(takes)
     else:
         raise click.UsageError("Give either a NAME and at least one FILE, or --manifest.")
     tuned = make_recipe(recipe or DEFAULT_RECIPE, settings) if settings else None
@@ -86,7 +91,7 @@ def enroll(
     def change(bank: "SpeakerBank", report: Progress) -> list[Enrolment]:
         if name is None:
             return list(bank.enroll_many(speakers, existing=existing, progress=report).values())
-        return [bank.enroll(name, files, existing=existing, progress=report)]
+        return [bank.enroll(name, takes, existing=existing, progress=report)]
 
     results = _apply(change, bank_path, tuned or recipe, background, quiet_if_piped=not manifest)
     _report(results, as_json=as_json, every_take=not manifest)
@@ -173,13 +178,13 @@ def _report(results: list[Enrolment], *, as_json: bool, every_take: bool) -> Non
         click.get_current_context().exit(ERROR)
 
 
-def _read_speakers(manifest: Path) -> dict[str, list[Path]]:
+def _read_speakers(manifest: Path, as_recording: AsRecording) -> dict[str, list["Recording"]]:
     from speakerid.manifest import read_manifest
 
-    speakers: dict[str, list[Path]] = {}
-    for row in read_manifest(manifest):
+    speakers: dict[str, list[Recording]] = {}
+    for row in read_manifest(manifest, headerless=as_recording is not as_it_is):
         if row.role in (None, "enroll"):
-            speakers.setdefault(row.speaker, []).append(row.path)
+            speakers.setdefault(row.speaker, []).append(as_recording(row.path))
     if not speakers:
         raise ManifestError(f"{manifest}: no row has the role enroll")
     return speakers

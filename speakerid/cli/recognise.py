@@ -7,6 +7,7 @@ import click
 
 from speakerid.cli.arguments import ANY_PATH, bank_argument, open_bank
 from speakerid.cli.output import ERROR, NO_MATCH, json_option, print_error, print_json, safe
+from speakerid.cli.raw_audio import AsRecording, raw_audio_options
 from speakerid.decision import IDENTIFY_RATE, VERIFY_RATE
 from speakerid.errors import AudioError
 from speakerid.results import Identification
@@ -24,6 +25,7 @@ from speakerid.results import Identification
     show_default=True,
     help="The share of strangers who may be given a name.",
 )
+@raw_audio_options
 @json_option
 @click.pass_context
 def identify(
@@ -32,6 +34,7 @@ def identify(
     files: tuple[Path, ...],
     top: int,
     false_accept_rate: float,
+    as_recording: AsRecording,
     as_json: bool,
 ) -> None:
     """Say who is speaking in each FILE.
@@ -42,7 +45,9 @@ def identify(
     with open_bank(bank_path) as bank:
         for file in files:
             try:
-                found = bank.identify(file, top=top, false_accept_rate=false_accept_rate)
+                found = bank.identify(
+                    as_recording(file), top=top, false_accept_rate=false_accept_rate
+                )
             except AudioError as error:
                 status = ERROR
                 print_error(error)
@@ -74,6 +79,7 @@ def _print(file: Path, found: Identification) -> None:
     show_default=True,
     help="The share of impostors who may be accepted.",
 )
+@raw_audio_options
 @json_option
 @click.pass_context
 def verify(
@@ -82,11 +88,12 @@ def verify(
     name: str,
     file: Path,
     false_accept_rate: float,
+    as_recording: AsRecording,
     as_json: bool,
 ) -> None:
     """Say whether NAME is speaking in FILE. Exits with 0 if so and 1 if not."""
     with open_bank(bank_path) as bank:
-        check = bank.verify(name, file, false_accept_rate=false_accept_rate)
+        check = bank.verify(name, as_recording(file), false_accept_rate=false_accept_rate)
     if as_json:
         print_json({"file": file, **dataclasses.asdict(check)})
     else:

@@ -6,6 +6,7 @@ import click
 
 from speakerid.cli.arguments import ANY_PATH, bank_argument, open_bank
 from speakerid.cli.output import NO_MATCH, json_option, print_json, progress, safe
+from speakerid.cli.raw_audio import AsRecording, raw_audio_options
 from speakerid.names import clean_name
 
 
@@ -46,6 +47,7 @@ def remove_take(bank_path: Path, name: str, take_id: str, as_json: bool) -> None
 @bank_argument
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=ANY_PATH)
 @click.option("--name", help="Review the files as more takes of this person.")
+@raw_audio_options
 @json_option
 @click.pass_context
 def review(
@@ -53,6 +55,7 @@ def review(
     bank_path: Path,
     files: tuple[Path, ...],
     name: str | None,
+    as_recording: AsRecording,
     as_json: bool,
 ) -> None:
     """Say what enrolling each FILE would give, and change nothing.
@@ -60,7 +63,7 @@ def review(
     Exits with 0 if every take would be used, and otherwise 1.
     """
     with open_bank(bank_path) as bank:
-        verdicts = bank.review(files, name=name)
+        verdicts = bank.review(list(map(as_recording, files)), name=name)
     for verdict in verdicts:
         if as_json:
             print_json(verdict)

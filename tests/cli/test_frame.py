@@ -47,7 +47,7 @@ def test_identify_imports_nothing_heavy(files):
     imported = {line.split("|")[-1].strip() for line in result.stderr.decode().splitlines()}
     heavy = {"av", "matplotlib", "rich", "sklearn", "scipy.linalg", "scipy.signal", "scipy.stats"}
     assert result.returncode == 0
-    assert "soundfile" in imported
+    assert "speakerid.audio.decoding" in imported
     assert not imported & heavy
 
 
