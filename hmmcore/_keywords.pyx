@@ -1,6 +1,7 @@
 """Viterbi through left-to-right chains of states, which a path may enter and leave at any frame."""
 
 from libc.math cimport INFINITY
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -10,68 +11,92 @@ cdef struct Moves:
 
 
 cdef inline void step(Moves moves, ptrdiff_t size, const float* ratios, const float* before,
-                      float* after) noexcept nogil:
-    """Advance one chain by a frame. A path that enters now brings the filler's ratio, zero."""
+                      float* after, int* steps) noexcept nogil:
+    """Advance one chain by a frame, and note by how many states each best path moved.
+
+    A path that enters now comes from state -1, and brings the filler's ratio, which is zero.
+    """
     cdef ptrdiff_t j
-    after[0] = max(before[0] + moves.stay, 0) + ratios[0]
-    after[1] = max(before[1] + moves.stay, before[0] + moves.advance) + ratios[1]
+    cdef float stayed, advanced, skipped, better
+    for j in range(2):
+        stayed = before[j] + moves.stay
+        advanced = before[0] + moves.advance if j else 0
+        after[j] = ratios[j] + max(stayed, advanced)
+        steps[j] = advanced >= stayed
+    # Free of branches, so that the compiler makes it a vector loop.
     for j in range(2, size):
-        after[j] = ratios[j] + max(
-            before[j] + moves.stay, before[j - 1] + moves.advance, before[j - 2] + moves.skip
-        )
+        stayed = before[j] + moves.stay
+        advanced = before[j - 1] + moves.advance
+        skipped = before[j - 2] + moves.skip
+        better = max(stayed, advanced)
+        after[j] = ratios[j] + max(better, skipped)
+        steps[j] = <int>(skipped > better) + (<int>(skipped > better) | <int>(advanced >= stayed))
 
 
-cdef inline ptrdiff_t source(Moves moves, ptrdiff_t j, const float* before) noexcept nogil:
-    """The state from which `step` reached state j, or -1 for the filler."""
-    cdef float stayed = before[j] + moves.stay
-    cdef float advanced = before[j - 1] + moves.advance if j else 0
-    cdef float skipped = before[j - 2] + moves.skip if j > 1 else -INFINITY
-    return j - (2 if skipped > max(stayed, advanced) else <ptrdiff_t>(advanced >= stayed))
+cdef inline void grow_older(ptrdiff_t size, const int* steps, const int* before,
+                            int* after) noexcept nogil:
+    cdef ptrdiff_t j
+    cdef int stayed, advanced, skipped
+    after[0] = 1 if steps[0] else 1 + before[0]
+    after[1] = 1 + before[1 - steps[1]]
+    for j in range(2, size):
+        stayed, advanced, skipped = before[j], before[j - 1], before[j - 2]
+        stayed = advanced if steps[j] == 1 else stayed
+        after[j] = 1 + (skipped if steps[j] == 2 else stayed)
 
 
 def pass_tokens(Moves moves, const Py_ssize_t[::1] bounds, const float[:, ::1] ratios,
-                float[::1] scores, int[::1] ages):
+                float[:, ::1] scores, int[:, ::1] ages):
     """Update each state's best score, and how many frames its path has lasted.
 
-    Returns both for each chain's last state, as (frames, chains).
+    Both are in row 0 of their arrays; row 1 is scratch. Returns them for each chain's last state,
+    as (frames, chains).
     """
     cdef ptrdiff_t frames = ratios.shape[0], chains = bounds.shape[0] - 1
     cdef float[:, ::1] end_scores = np.empty((frames, chains), np.float32)
     cdef int[:, ::1] end_ages = np.empty((frames, chains), np.intc)
-    cdef float[::1] after = np.empty(scores.shape[0], np.float32)
-    cdef ptrdiff_t t, chain, first, size, j, origin
+    cdef int[::1] steps = np.empty(scores.shape[1], np.intc)
+    cdef ptrdiff_t t, chain, first, size, old, new
     with nogil:
         for t in range(frames):
+            old, new = t % 2, 1 - t % 2
             for chain in range(chains):
                 first, size = bounds[chain], bounds[chain + 1] - bounds[chain]
-                step(moves, size, &ratios[t, first], &scores[first], &after[0])
-                for j in range(size - 1, -1, -1):
-                    origin = source(moves, j, &scores[first])
-                    ages[first + j] = 1 + (ages[first + origin] if origin >= 0 else 0)
-                    scores[first + j] = after[j]
-                end_scores[t, chain] = scores[first + size - 1]
-                end_ages[t, chain] = ages[first + size - 1]
+                step(moves, size, &ratios[t, first], &scores[old, first], &scores[new, first],
+                     &steps[0])
+                grow_older(size, &steps[0], &ages[old, first], &ages[new, first])
+                end_scores[t, chain] = scores[new, first + size - 1]
+                end_ages[t, chain] = ages[new, first + size - 1]
+        if frames % 2:
+            memcpy(&scores[0, 0], &scores[1, 0], scores.shape[1] * sizeof(float))
+            memcpy(&ages[0, 0], &ages[1, 0], ages.shape[1] * sizeof(int))
     return end_scores.base, end_ages.base
 
 
 def best_paths(Moves moves, const Py_ssize_t[::1] bounds, const float[:, ::1] ratios):
     """Each chain's state in each frame of its best path, and -1 elsewhere: (chains, frames)."""
     cdef ptrdiff_t frames = ratios.shape[0], chains = bounds.shape[0] - 1
-    cdef Py_ssize_t[:, ::1] paths = np.full((chains, frames), -1, np.intp)
-    cdef float[:, ::1] trellis = np.empty((frames + 1, np.diff(bounds).max()), np.float32)
-    cdef ptrdiff_t t, chain, first, size, j, stop
-    trellis[0, :] = -INFINITY
+    cdef ptrdiff_t t, chain, first, size, j, last, longest = 0
+    for chain in range(chains):
+        longest = max(longest, bounds[chain + 1] - bounds[chain])
+    cdef Py_ssize_t[:, ::1] paths = np.empty((chains, frames), np.intp)
+    cdef float[:, ::1] scores = np.empty((2, longest), np.float32)
+    cdef int[:, ::1] steps = np.empty((frames, longest), np.intc)
+    cdef float best
     with nogil:
+        paths[:, :] = -1
         for chain in range(chains):
-            first, size, stop = bounds[chain], bounds[chain + 1] - bounds[chain], 0
+            first, size = bounds[chain], bounds[chain + 1] - bounds[chain]
+            scores[0, :] = -INFINITY
+            best, last = -INFINITY, -1
             for t in range(frames):
-                step(moves, size, &ratios[t, first], &trellis[t, 0], &trellis[t + 1, 0])
-                if trellis[t + 1, size - 1] > trellis[stop, size - 1]:
-                    stop = t + 1
+                step(moves, size, &ratios[t, first], &scores[t % 2, 0], &scores[1 - t % 2, 0],
+                     &steps[t, 0])
+                if scores[1 - t % 2, size - 1] > best:
+                    best, last = scores[1 - t % 2, size - 1], t
             j = size - 1
-            for t in range(stop - 1, -1, -1):
-                paths[chain, t] = j
-                j = source(moves, j, &trellis[t, 0])
-                if j < 0:
-                    break
+            while last >= 0 and j >= 0:
+                paths[chain, last] = j
+                j -= steps[last, j]
+                last -= 1
     return paths.base

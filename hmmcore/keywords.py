@@ -32,8 +32,8 @@ class KeywordSearch:
             raise ValueError(f"log weights must be numbers below infinity, got {self._moves}")
         self._bounds = np.zeros(len(sizes) + 1, np.intp)
         sizes.cumsum(out=self._bounds[1:])
-        self._scores = np.full(self._bounds[-1], -np.inf, np.float32)
-        self._ages = np.zeros(self._bounds[-1], np.intc)
+        self._scores = np.full((2, self._bounds[-1]), -np.inf, np.float32)
+        self._ages = np.zeros((2, self._bounds[-1]), np.intc)
 
     def feed(self, ratios: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.intc]]:
         """Go on through more frames, and describe the best path that ends in each of them.
@@ -54,9 +54,9 @@ class KeywordSearch:
 
     def _checked(self, ratios: ArrayLike) -> NDArray[np.float32]:
         ratios = np.ascontiguousarray(ratios, np.float32)
-        if ratios.shape[1:] != self._scores.shape:
+        if ratios.shape[1:] != self._scores.shape[1:]:
             raise ValueError(
-                f"ratios must have shape (frames, {len(self._scores)}), got {ratios.shape}"
+                f"ratios must have shape (frames, {self._bounds[-1]}), got {ratios.shape}"
             )
         if ratios.size and not ratios.max() < np.inf:
             raise ValueError("ratios must not hold NaN or +inf")
