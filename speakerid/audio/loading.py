@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from speakerid.audio.parties import group_channels
 from speakerid.audio.sources import Recording, read_channels, recording_name
 from speakerid.errors import AudioError
 
@@ -33,6 +34,22 @@ def load_audio(recording: Recording, *, rate: int | None = 16000) -> Audio:
 
     Raises AudioError, with the recording's name and the cause, if it cannot be read.
     """
+    channels, source_rate, clipped = _read(recording)
+    return _audio(_live(channels), source_rate, rate, clipped, recording_name(recording))
+
+
+def load_parties(recording: Recording) -> list[Audio]:
+    """Return what `load_audio` does or, of a call with a party on each channel, each party."""
+    channels, source_rate, clipped = _read(recording)
+    channels = _live(channels)
+    groups = group_channels(channels, source_rate)
+    parties = [channels[rows] for rows in groups] if groups[1:] else [channels]
+    name = recording_name(recording)
+    return [_audio(party, source_rate, 16000, clipped, name) for party in parties]
+
+
+def _read(recording: Recording) -> tuple[NDArray[np.float32], int, float]:
+    """Return the channels without their DC, their rate, and the share that is clipped."""
     name = recording_name(recording)
     try:
         channels, source_rate = read_channels(recording)
@@ -48,6 +65,13 @@ def load_audio(recording: Recording, *, rate: int | None = 16000) -> Audio:
     if peak > _OVERSHOOT:
         channels /= peak
     clipped = _clipped_share(channels, rail=min(peak, 1.0))
+    channels -= channels.mean(axis=1, keepdims=True)
+    return channels, source_rate, clipped
+
+
+def _audio(
+    channels: NDArray[np.float32], source_rate: int, rate: int | None, clipped: float, name: str
+) -> Audio:
     samples = _mix(channels)
     rate = rate or source_rate
     if rate != source_rate:
@@ -66,15 +90,20 @@ def _clipped_share(channels: NDArray[np.float32], *, rail: float) -> float:
     return float(max(counts) / channels.shape[1])
 
 
+def _live(channels: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Leave out the silent channels."""
+    if len(channels) == 1:
+        return channels
+    powers = np.vecdot(channels, channels)
+    live = powers >= _DEAD_CHANNEL * powers.max()
+    return channels if live.all() else channels[live]
+
+
 def _mix(channels: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Remove DC, and average the live channels, each turned into phase with the loudest."""
-    channels -= channels.mean(axis=1, keepdims=True)
+    """Average the channels, each turned into phase with the loudest."""
     if len(channels) == 1:
         return channels[0]
-    powers = np.vecdot(channels, channels)
-    loudest = powers.argmax()
+    loudest = np.vecdot(channels, channels).argmax()
     signs = np.where(np.vecdot(channels, channels[loudest]) < 0, -1, 1)
-    weights = signs * (powers >= _DEAD_CHANNEL * powers[loudest])
-    # Which of two equal channels is louder is chance, so the first live one keeps its polarity.
-    live = weights[weights != 0]
-    return (weights * live[0] / len(live)).astype(np.float32) @ channels
+    # Which of two equal channels is louder is chance, so the first keeps its polarity.
+    return (signs * signs[0] / len(signs)).astype(np.float32) @ channels
