@@ -1,14 +1,15 @@
 """Find where the speech is in a recording, or say that there is none."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from speakerid.audio import Audio
 from speakerid.features.runs import find_runs
 from speakerid.features.spectra import fft_size, power_spectra
+from speakerid.features.tones import find_tones
 
 RATE = 16000
 HOP = 160
@@ -29,7 +30,10 @@ _SHORTEST_SPEECH = 12  # frames
 _SHORTEST_SYLLABLE = 5  # frames; anything briefer is a click
 _LONGEST_CLOSURE = 20  # frames between a vowel and a consonant of the same word
 _MARGIN = 3  # frames
-_NOISE_REACH = 40  # frames
+NOISE_REACH = 40
+"""Frames on either side of speech in which its noise is measured."""
+EDGE_REACH = 18
+"""Frames by which a word may overhang the place where a search has found it."""
 
 _LEAST_RISE = 5.0  # dB above the noise that speech reaches at its loudest
 _ACTIVE_RISE = 2.2  # dB
@@ -69,25 +73,32 @@ class Speech:
         return self.audio.samples[self.start : self.stop]
 
 
-def find_speech(audio: Audio) -> Speech:
-    """Mark the words in a 16 kHz recording. The result does not depend on its level."""
+def find_speech(audio: Audio, *, near: slice | None = None) -> Speech:
+    """Mark the words in a 16 kHz recording. The result does not depend on its level.
+
+    With `near`, only the words in those frames are marked, however loud the rest is.
+    """
     bandwidth = min(audio.source_rate, RATE) / 2
     if len(audio.samples) < _FRAME + _SHORTEST_SPEECH * HOP:
         return Speech(audio, np.zeros(0, bool), 0.0, bandwidth, TOO_SHORT)
 
-    bands = _band_powers(audio.samples)
+    bands, tones = _band_powers(audio.samples)
     if _is_upsampled_telephone(audio.samples):
         bandwidth = min(bandwidth, 4000.0)
     bands = bands[:, _EDGES[:-1] < max(bandwidth - 500, 1000)]
-    noise = _noise_floor(bands, _sounding(audio.samples))
+    bands[tones] = _SILENCE
+    noise = _noise_floor(bands, np.flatnonzero(_sounding(audio.samples) & ~tones))
     rise = _smooth(_decibels(np.maximum(bands / noise, 1)).mean(axis=1))
     level = _decibels(np.maximum(bands - noise, 0).sum(axis=1))
-    if _sustained_peak(rise) < _LEAST_RISE:
+    place = near or slice(None)
+    if _sustained_peak(rise[place]) < _LEAST_RISE:
         return Speech(audio, np.zeros(len(bands), bool), 0.0, bandwidth, NO_SPEECH)
 
-    peak = _sustained_peak(level)
+    peak = _sustained_peak(level[place])
     sound = (rise > _ACTIVE_RISE) & (level > peak - _ACTIVE_RANGE)
-    active = _words(sound, loud=sound & (level > peak - _SYLLABLE_RANGE))
+    if near:
+        sound = _confined(sound, near)
+    active = _words(sound, loud=sound & (level > peak - _SYLLABLE_RANGE)) & ~tones
     if not active.any():
         return Speech(audio, active, 0.0, bandwidth, NO_SPEECH)
     snr = float(_decibels(bands[active].sum(axis=1).mean() / noise.sum()))
@@ -95,11 +106,12 @@ def find_speech(audio: Audio) -> Speech:
     return Speech(audio, active, snr, bandwidth, TOO_SHORT if too_short else None)
 
 
-def _band_powers(samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return (frames, bands) powers of the samples scaled to a peak of 1."""
+def _band_powers(samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """Return (frames, bands) powers of the samples scaled to a peak of 1, and which are tones."""
     scaled = samples / max(float(np.abs(samples).max()), _SILENCE)
     power = power_spectra(scaled, length=_FRAME, hop=HOP, preemphasis=0)
-    return np.add.reduceat(power, _EDGE_BINS, axis=1)[:, :-1] + np.float32(_SILENCE)
+    bands = np.add.reduceat(power, _EDGE_BINS, axis=1)[:, :-1] + np.float32(_SILENCE)
+    return bands, find_tones(power, RATE / fft_size(_FRAME))
 
 
 def _is_upsampled_telephone(samples: NDArray[np.float32]) -> bool:
@@ -111,11 +123,11 @@ def _is_upsampled_telephone(samples: NDArray[np.float32]) -> bool:
     return bool(below > 10 ** (_CLIFF / 10) * sum(above))
 
 
-def _sounding(samples: NDArray[np.float32]) -> NDArray[np.intp]:
-    """Return the frames that hold no digital silence, which is any constant once DC is removed."""
+def _sounding(samples: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Say which frames hold no digital silence, which is any constant once DC is removed."""
     swing = np.ptp(samples[: len(samples) // HOP * HOP].reshape(-1, HOP), axis=1)
     moving = swing > 1e-5 * swing.max()
-    return np.flatnonzero(moving[:-1] & moving[1:])
+    return moving[:-1] & moving[1:]
 
 
 def _noise_floor(bands: NDArray[np.float32], sounding: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -125,7 +137,7 @@ def _noise_floor(bands: NDArray[np.float32], sounding: NDArray[np.intp]) -> NDAr
     """
     level = _decibels(bands.sum(axis=1))
     loud = level > _sustained_peak(level) - _SYLLABLE_RANGE
-    reach = np.convolve(loud, np.ones(2 * _NOISE_REACH + 1))[_NOISE_REACH:-_NOISE_REACH]
+    reach = np.convolve(loud, np.ones(2 * NOISE_REACH + 1))[NOISE_REACH:-NOISE_REACH]
     sounding = sounding[reach[sounding] > 0]
     if not len(sounding):
         return bands[0]
@@ -134,6 +146,18 @@ def _noise_floor(bands: NDArray[np.float32], sounding: NDArray[np.intp]) -> NDAr
     # The very quietest frames may straddle a cut or a fade.
     quiet = ranked[len(ranked) // 25 : len(ranked) // 5 + 1]
     return bands[quiet].mean(axis=0)
+
+
+def _confined(sound: NDArray[np.bool_], near: slice) -> NDArray[np.bool_]:
+    """Keep the sound in some frames, and any that stops soon beyond them.
+
+    A search often misses a weak first or last consonant. What goes on for longer is another word.
+    """
+    kept = sound.copy()
+    for outwards in (kept[: near.start][::-1], kept[near.stop :]):
+        pauses = np.flatnonzero(~outwards[: EDGE_REACH + 1])
+        outwards[pauses.max(initial=0) :] = False
+    return kept
 
 
 def _words(sound: NDArray[np.bool_], *, loud: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -153,7 +177,9 @@ def _words(sound: NDArray[np.bool_], *, loud: NDArray[np.bool_]) -> NDArray[np.b
 
 def _sustained_peak(values: NDArray[np.float32]) -> float:
     """Return the highest value that lasts a syllable, which a click does not."""
-    return float(sliding_window_view(values, _SHORTEST_SYLLABLE + 1).min(axis=1).max())
+    count = max(len(values) - _SHORTEST_SYLLABLE, 0)
+    lags = [values[lag : lag + count] for lag in range(_SHORTEST_SYLLABLE + 1)]
+    return float(reduce(np.minimum, lags).max(initial=-np.inf))
 
 
 def _smooth(values: NDArray[np.float32]) -> NDArray[np.float32]:

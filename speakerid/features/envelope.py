@@ -82,13 +82,13 @@ def envelope_arrays(speech: Speech) -> dict[str, NDArray[Any]]:
             f"{speech.audio.name}: a sample rate of {speech.audio.source_rate:,} Hz carries too "
             "little of a voice; record at 8,000 Hz or more"
         )
-    filters = _filters()[:, : WIDE if speech.bandwidth >= _HIGH else NARROW]
+    bands = WIDE if speech.bandwidth >= _HIGH else NARROW
     samples = speech.samples / np.abs(speech.samples).max()
     spoken = np.flatnonzero(speech.active)
     active = speech.active[spoken[0] : spoken[-1] + 1]
     power = np.concatenate(
         [
-            _band_power(samples[start * HOP : (start + _BLOCK + 1) * HOP], filters)
+            band_power(samples[start * HOP : (start + _BLOCK + 1) * HOP], bands)
             for start in range(0, len(active), _BLOCK)
         ]
     )
@@ -103,9 +103,10 @@ def envelope_arrays(speech: Speech) -> dict[str, NDArray[Any]]:
     }
 
 
-def _band_power(samples: NDArray[np.float32], filters: Frames) -> Frames:
-    """Return the mean power of the short windows that lie within each 20 ms frame."""
-    brief = power_spectra(samples, length=_WINDOW, hop=_STEP, preemphasis=_PREEMPHASIS) @ filters
+def band_power(samples: NDArray[np.float32], bands: int) -> Frames:
+    """Return the power of the short windows within each 20 ms frame, from n + 1 hops to n frames."""
+    spectra = power_spectra(samples, length=_WINDOW, hop=_STEP, preemphasis=_PREEMPHASIS)
+    brief = spectra @ _filters()[:, :bands]
     steps = HOP // _STEP
     return brief[:-1].reshape(-1, steps, brief.shape[1]).sum(axis=1) + brief[steps::steps]
 

@@ -91,3 +91,41 @@ def test_telephone_audio_is_known_whatever_rate_it_states():
     assert found(wide).bandwidth == 8000
     assert found(narrow, 8000).bandwidth == 4000
     assert found(soxr.resample(narrow, 8000, 48000), 48000).bandwidth == 4000
+
+
+def chime(notes=(660, 880), seconds=0.15, overtone=0.3, decay=10):
+    time = np.arange(int(seconds * RATE)) / RATE
+    turns = 2 * np.pi * np.outer(notes, time)
+    return (0.5 * np.exp(-decay * time) * (np.sin(turns) + overtone * np.sin(2 * turns))).ravel()
+
+
+CHIMES = {
+    "rising": chime(),
+    "low": chime((392, 294), 0.3),
+    "beeps": chime((1000, 2000), 0.1, overtone=0, decay=0),
+    "dying away": chime((784, 523), 0.6, decay=12),
+}
+
+
+@pytest.mark.parametrize("sound", CHIMES.values(), ids=CHIMES)
+@pytest.mark.parametrize("gap", [0.03, 0.4])
+def test_a_chime_is_no_part_of_the_speech(sound, gap):
+    start = 0.2 + len(sound) / RATE + gap
+    speech = found(in_room(0.2, sound, gap, vowel() / 10, 0.3))
+    assert seconds(speech) == (start, start + 0.5)
+
+
+@pytest.mark.parametrize("sound", CHIMES.values(), ids=CHIMES)
+def test_a_chime_alone_is_no_speech(sound):
+    for samples in (in_room(0.3, sound, 0.5), np.pad(sound, 4000), sound):
+        assert found(samples).problem == "no speech"
+
+
+def test_the_words_near_a_place_are_found_whole_and_alone():
+    audio = load_audio((in_room(0.3, 9 * vowel(), 0.1, vowel(), 0.1, 9 * vowel(), 0.3), RATE))
+    assert seconds(find_speech(audio, near=slice(97, 132))) == (0.9, 1.4)
+
+
+def test_a_place_within_running_speech_is_cut_out():
+    audio = load_audio((in_room(0.3, vowel(2), 0.3), RATE))
+    assert seconds(find_speech(audio, near=slice(100, 150))) == (1.0, 1.5)
