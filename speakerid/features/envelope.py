@@ -104,7 +104,7 @@ def envelope_arrays(speech: Speech) -> dict[str, NDArray[Any]]:
 
 
 def band_power(samples: NDArray[np.float32], bands: int) -> Frames:
-    """Return the power of the short windows within each 20 ms frame, from n + 1 hops to n frames."""
+    """Return the power of the short windows within each 20 ms frame; n + 1 hops give n frames."""
     spectra = power_spectra(samples, length=_WINDOW, hop=_STEP, preemphasis=_PREEMPHASIS)
     brief = spectra @ _filters()[:, :bands]
     steps = HOP // _STEP
