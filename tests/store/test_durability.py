@@ -1,94 +1,18 @@
-"""Kills, full disks, Ctrl-C, and many threads and processes at once."""
+"""Full disks, Ctrl-C, and many threads and processes at once."""
 
 import itertools
-import multiprocessing
-import random
-import signal
-import sqlite3
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import closing, suppress
 
 import pytest
 
 from speakerid import BankError, SpeakerExistsError
 from speakerid.store import spool, tables
 from tests.bank.toy import crowd, open_bank, take, takes
+from tests.store.wholeness import assert_whole
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits, signals and a fork server")
-
-
-@pytest.fixture(scope="module")
-def processes():
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "speakerid.bank", "tests.bank.toy"])
-    return context
-
-
-def assert_whole(bank):
-    """Every speaker has all their takes, and a voiceprint from the bank's present model."""
-    found = bank.identify(take(0), top=len(bank))
-    assert sorted(candidate.name for candidate in found.candidates) == bank.speakers
-    with closing(sqlite3.connect(bank.path)) as connection:
-        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        (stored,) = connection.execute("SELECT count(*) FROM takes").fetchone()
-    assert stored == sum(bank.take_counts.values())
-
-
-def change_forever(path, seed, pipe):
-    """Send what the bank will hold before each change, and again once that is acknowledged."""
-    rng = random.Random(seed)
-    pipe.send(None)
-    bank = open_bank(path, ballast=4000)
-    for number in itertools.count(1000 * seed):
-        counts, voice = bank.take_counts, rng.randrange(12)
-        name = f"speaker {voice}"
-        action = rng.choice(["add", "replace", "remove"]) if name in counts else "error"
-        counts[name] = 2 + (counts[name] if action == "add" else 0)
-        if action == "remove":
-            del counts[name]
-        pipe.send(("trying", counts))
-        if action == "remove":
-            bank.remove(name)
-        else:
-            bank.enroll(
-                name, [take(voice, 2 * number), take(voice, 2 * number + 1)], existing=action
-            )
-        pipe.send(("done", counts))
-
-
-def test_two_hundred_kills_lose_nothing_that_was_acknowledged(tmp_path, processes):
-    rng, journals = random.Random(0), 0
-    for kill in range(200):
-        if kill % 10 == 0:
-            path, held = tmp_path / f"{kill}.db", {}
-            journal = path.with_name(f"{path.name}-journal")
-        ours, theirs = processes.Pipe(duplex=False)
-        writer = processes.Process(target=change_forever, args=(path, kill, theirs))
-        writer.start()
-        theirs.close()
-        ours.recv()
-        time.sleep(rng.uniform(0, 0.03))
-        # Commits are the moments that matter, so every other kill waits for one to begin.
-        while kill % 2 and not journal.exists() and writer.is_alive():
-            pass
-        time.sleep(rng.uniform(0, 0.001))
-        writer.kill()
-        writer.join()
-        assert writer.exitcode == -signal.SIGKILL
-        journals += journal.exists()
-
-        allowed = [held]
-        with ours, suppress(EOFError):
-            while True:
-                stage, counts = ours.recv()
-                allowed = [counts] if stage == "done" else [allowed[0], counts]
-        with open_bank(path, ballast=4000) as bank:
-            held = bank.take_counts
-            assert held in allowed
-            assert_whole(bank)
-    assert journals
 
 
 def fill_the_disk(path, room):
