@@ -7,7 +7,7 @@ BENCH ?= benchmarks
 COMPILED := $(shell find hmmcore speakerid -name '*.pyx' -o -name '*.pxd' -o -name '*.[ch]')
 BUILD_INPUTS := pyproject.toml setup.py $(COMPILED)
 
-.PHONY: demo test lint bench install-check kernel-check clean
+.PHONY: demo test lint bench install-check kernel-check kill-test clean
 
 demo: .venv/installed
 	$(BIN)/speakerid demo
@@ -36,6 +36,11 @@ kernel-check: .venv/installed-test
 	PYTHON=$(abspath $(BIN))/python tests/hmmcore/platforms/sanitize.sh
 	PYTHON=$(abspath $(BIN))/python tests/hmmcore/platforms/clang.sh
 	tests/hmmcore/platforms/aarch64.sh
+
+# `make test` runs the short form.
+kill-test: .venv/installed-test
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/pytest --quiet --capture=no --kills=1000 tests/store/test_kills.py
 
 clean:
 	rm -rf .venv build dist speakerid.egg-info
