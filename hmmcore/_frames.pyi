@@ -1,3 +1,5 @@
 from hmmcore.checks import Doubles, Frames, Indices
 
-def feature_moments(X: Frames, origin: Doubles, bounds: Indices) -> Doubles: ...
+def feature_moments(
+    X: Frames, weights: Doubles | None, origin: Doubles, bounds: Indices
+) -> Doubles: ...

@@ -2,11 +2,25 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport isfinite
+from libc.float cimport DBL_MAX
+from libc.math cimport fabs, isfinite
 
 from hmmcore._simd cimport BLOCK, PITCH, active_kernels, padded
 
 import numpy as np
+
+
+cdef inline bint gather(const cython.floating* source, const Py_ssize_t* strides, ptrdiff_t count,
+                        ptrdiff_t features, double* series) noexcept nogil:
+    cdef ptrdiff_t t, d, size = sizeof(cython.floating)
+    cdef ptrdiff_t down = strides[0] // size, across = strides[1] // size
+    cdef bint finite = True
+    cdef double value
+    for d in range(features):
+        for t in range(count):
+            series[d * PITCH + t] = value = source[t * down + d * across]
+            finite &= fabs(value) <= DBL_MAX
+    return finite
 
 
 @cython.final
@@ -14,10 +28,11 @@ cdef class Frames(Buffers):
     """An aligned float32 or float64 array of shape (frames, features), and its current block.
 
     The block is centred and scaled in float64 before it is rounded to float32, so an offset or a
-    unit costs no precision. `rows` has it by frame and `series` by feature.
+    unit costs no precision. `rows` has it by frame and `series` by feature. `exact`, if it was
+    asked for, has the block by feature as it came.
     """
 
-    def __cinit__(self, X, ptrdiff_t features):
+    def __cinit__(self, X, ptrdiff_t features, bint exact=False):
         PyObject_GetBuffer(X, &self.view, PyBUF_RECORDS_RO)
         if self.view.ndim != 2 or not (<bytes>self.view.format).endswith((b"f", b"d")):
             raise ValueError("X must be a 2-D array of float32 or float64")
@@ -28,7 +43,9 @@ cdef class Frames(Buffers):
         self.features = features
         self.width = padded(features)
         self.rows = self.floats(padded(min(self.total, BLOCK)) * self.width)
-        self.series = self.floats(self.width * PITCH)
+        self.series = self.floats(self.width * PITCH, exact)
+        if exact:
+            self.exact = self.doubles(features * PITCH, True)
         if self.view.strides[1] != self.view.itemsize:
             self.gathered = self.doubles(min(self.total, BLOCK) * features)
 
@@ -58,6 +75,13 @@ cdef class Frames(Buffers):
         self.kernels.transpose(self.rows, self.width, count, self.features, self.series, PITCH)
         return 0
 
+    cdef bint load_exactly(self, ptrdiff_t start, ptrdiff_t count) noexcept nogil:
+        """Fill `exact`, and return whether every value is finite."""
+        cdef const char* source = <const char*>self.view.buf + start * self.view.strides[0]
+        if self.view.itemsize == 8:
+            return gather(<const double*>source, self.view.strides, count, self.features, self.exact)
+        return gather(<const float*>source, self.view.strides, count, self.features, self.exact)
+
     cdef int refuse(self, ptrdiff_t start) except -1:
         """Name the first value from this frame on that is not finite, if there is one."""
         cdef ptrdiff_t t, d
@@ -69,18 +93,20 @@ cdef class Frames(Buffers):
         return 0
 
 
-def feature_moments(X, const double[::1] origin, const Py_ssize_t[::1] bounds):
+def feature_moments(X, const double[::1] weights, const double[::1] origin,
+                    const Py_ssize_t[::1] bounds):
     """Sums of deviations from `origin`, and of their squares: shape (2, features)."""
     cdef Frames frames = Frames(X, origin.shape[0])
     cdef double[:, ::1] sums = np.zeros((2, frames.features))
     cdef ptrdiff_t t, d, start = bounds[0], stop = bounds[1]
-    cdef double deviation
+    cdef double deviation, weight
     with nogil:
         for t in range(start, stop):
+            weight = 1 if weights is None else weights[t]
             for d in range(frames.features):
                 deviation = frames.value(t, d) - origin[d]
-                sums[0, d] += deviation
-                sums[1, d] += deviation * deviation
+                sums[0, d] += weight * deviation
+                sums[1, d] += weight * deviation * deviation
     for d in range(frames.features):
         if not isfinite(sums[1, d]):
             frames.refuse(start)

@@ -1,10 +1,9 @@
 from hmmcore.checks import Doubles
-from hmmcore.parameters import Parameters
 from hmmcore.statistics import Statistics
 
-def updated_probabilities(old: Doubles, counts: Doubles) -> Doubles: ...
-def updated_gaussians(
-    parameters: Parameters, statistics: Statistics, floor: Doubles
+def updated_probabilities(old: Doubles, counts: Doubles, least: float) -> Doubles: ...
+def updated_moments(
+    old_means: Doubles, statistics: Statistics, least: float, move_means: bool
 ) -> tuple[Doubles, Doubles]: ...
 def weakest_component(
     weights: Doubles, counts: Doubles, threshold: float

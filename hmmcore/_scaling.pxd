@@ -2,9 +2,9 @@
 
 from libc.math cimport INFINITY, exp2, fabs, ldexp, log2
 
+from hmmcore._simd cimport RESCALE_BITS
+
 cdef enum:
-    # A message that has shrunk by this many bits is multiplied back up, which is exact.
-    RESCALE_BITS = 200
     # Underflow takes from a message at most 2^-125 of its step's largest prior. That is harmless,
     # whatever follows, if every prior of the next step is within this many bits of that one.
     SAFE_BITS = 90

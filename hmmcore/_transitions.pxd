@@ -14,7 +14,7 @@ ctypedef struct Arcs:
 cdef class Transitions(Buffers):
     cdef ptrdiff_t models, states, width
     cdef ptrdiff_t* first
-    cdef bint linear, worth_trying_linear
+    cdef bint few, linear, worth_trying_linear
     cdef float* log_start
     cdef float* log_end
     cdef Arcs forward, backward

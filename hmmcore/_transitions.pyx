@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, log2
 
 from hmmcore._memory cimport values_of
-from hmmcore._simd cimport PAD, padded
+from hmmcore._simd cimport FEW_STATES, PAD, padded
 
 # When every transition is at least this likely, a state whose emission underflows (below 2^-125 of
 # the best) holds under 1e-13 of the probability, whatever follows. Such a model can run on scaled
@@ -19,28 +19,31 @@ cdef ptrdiff_t ROWS_PER_BAND = 6  # a band in the log domain costs as much as th
 cdef class Transitions(Buffers):
     """A block-diagonal transition matrix, in which model i has states first[i] to first[i + 1].
 
-    Only a single model has backward arcs, and only a single model can be `linear`.
+    Only a single model has backward arcs, and only a single model can be `linear` or have `few`
+    states, which kernels.h gives a layout of their own.
     """
 
-    def __cinit__(self, list models):
+    def __cinit__(self, list chains):
         cdef const double* startprob
         cdef const double* endprob
-        cdef ptrdiff_t i, j, size, arcs = 0
-        self.models = len(models)
+        cdef double probability
+        cdef ptrdiff_t i, j, size, arcs = 0, leaps = 0
+        self.models = len(chains)
         self.first = self.indices(self.models + 1)
         for i in range(self.models):
-            self.first[i + 1] = self.first[i] + len(models[i].startprob)
+            self.first[i + 1] = self.first[i] + len(chains[i].startprob)
         self.states = self.first[self.models]
         self.width = padded(self.states)
+        self.forward.bands.states = self.backward.bands.states = self.states
         self.log_start = self.floats(self.states)
         self.log_end = self.floats(self.states)
-        # Borrowed from the models, and used only while this object is being built.
+        # Borrowed from the chains, and used only while this object is being built.
         self.matrices = <const double**>self.allocate(self.models, sizeof(void*), False)
         for i in range(self.models):
             size = self.first[i + 1] - self.first[i]
-            self.matrices[i] = values_of(models[i].transmat, size * size)
-            startprob = values_of(models[i].startprob, size)
-            endprob = values_of(models[i].endprob, size)
+            self.matrices[i] = values_of(chains[i].transmat, size * size)
+            startprob = values_of(chains[i].startprob, size)
+            endprob = values_of(chains[i].endprob, size)
             for j in range(size):
                 self.log_start[self.first[i] + j] = log2(startprob[j])
                 self.log_end[self.first[i] + j] = log2(endprob[j])
@@ -48,16 +51,19 @@ cdef class Transitions(Buffers):
             self.lay_bands(&self.forward.bands, True, False)
             return
 
-        self.linear = True
-        for j in range(self.states * self.states):
-            self.linear &= self.matrices[0][j] >= LINEAR_FLOOR
-            arcs += self.matrices[0][j] > 0
+        self.few, self.linear = self.states <= FEW_STATES, True
+        for i in range(self.states):
+            for j in range(self.states):
+                probability = self.matrices[0][i * self.states + j]
+                self.linear &= probability >= LINEAR_FLOOR
+                arcs += probability > 0
+                leaps += probability > 0 and j != i and j != i + 1
         cdef ptrdiff_t groups = self.width // PAD
-        cdef bint sparse = arcs < max(2 * self.states, self.states * self.states // 2)
-        self.lay_bands(&self.forward.bands, sparse, False)
+        cdef bint diagonal = leaps == 0 if self.few else arcs < self.states * self.states // 2
+        self.lay_bands(&self.forward.bands, diagonal, False)
         if not self.linear:
-            self.lay_bands(&self.backward.bands, sparse, True)
-            self.worth_trying_linear = (
+            self.lay_bands(&self.backward.bands, diagonal, True)
+            self.worth_trying_linear = not self.few and (
                 self.forward.bands.first[groups] * ROWS_PER_BAND > self.states * groups
             )
         if self.linear or self.worth_trying_linear:
@@ -66,13 +72,18 @@ cdef class Transitions(Buffers):
 
     cdef int lay_bands(self, Bands* bands, bint diagonal, bint backward) except -1:
         """Keep, for each group of PAD states, only the bands that hold a transition."""
-        cdef ptrdiff_t i, reach = 0, total = 0, groups = self.width // PAD
+        cdef ptrdiff_t i, reach = 2, total = 0, groups = self.width // PAD
         for i in range(self.models):
             reach = max(reach, self.first[i + 1] - self.first[i])
-        bands.states, bands.diagonal = self.states, diagonal
+        bands.diagonal = diagonal
         bands.first = self.indices(groups + 1)
         # For each group and each offset from -reach on: 0, or one more than its band's number.
         cdef ptrdiff_t* numbers = self.indices(groups * 2 * reach)
+        # The sweeps of a few states expect every band of their layout, even an empty one.
+        cdef ptrdiff_t lowest = -1 if diagonal and not backward else 0
+        cdef ptrdiff_t expected = 0 if not self.few else 2 if diagonal else self.states
+        for i in range(expected):
+            numbers[reach + lowest + i] = 1
         self.visit_arcs(bands, backward, reach, numbers)
         for i in range(groups * 2 * reach):
             if numbers[i]:
@@ -83,8 +94,10 @@ cdef class Transitions(Buffers):
         for i in range(groups):
             bands.paired &= bands.first[i + 1] - bands.first[i] == 2
         bands.offsets = self.indices(total)
-        bands.weights = self.doubles(total * PAD)
-        for i in range(total * PAD):
+        for i in range(expected):
+            bands.offsets[i] = lowest + i
+        bands.weights = self.doubles((total + 1) * PAD)
+        for i in range((total + 1) * PAD):
             bands.weights[i] = -INFINITY
         self.visit_arcs(bands, backward, reach, numbers)
         return 0
@@ -113,7 +126,7 @@ cdef class Transitions(Buffers):
                         bands.weights[(number[0] - 1) * PAD + state % PAD] = log2(row[target])
 
     cdef double* lay_matrix(self, bint backward) except NULL:
-        cdef double* matrix = self.doubles(self.states * self.width, True)
+        cdef double* matrix = self.doubles((self.states + 1) * self.width, True)
         cdef ptrdiff_t i, j
         cdef double probability
         for i in range(self.states):

@@ -1,14 +1,14 @@
 cimport cython
 
 from hmmcore._memory cimport Buffers
-from hmmcore._simd cimport Kernels
+from hmmcore._simd cimport Kernels, Sweep
 from hmmcore._transitions cimport Transitions
 
 
 # A block's attempt to run on scaled probabilities, and what it must put back if it fails.
 ctypedef struct Trial:
     bint allowed, running, failed
-    double forward_top, backward_top  # the largest prior of the step before
+    double[2] tops  # each way, the largest prior of the step before
     double log_scale
     double* alpha
     double* carried
@@ -36,11 +36,17 @@ cdef class Trellis(Buffers):
     cdef Trial trial
 
     cdef double* lattice(self, ptrdiff_t rows) except NULL
-    cdef void take_block(self, ptrdiff_t count, double log_unit, bint opens,
+    cdef void take_block(self, ptrdiff_t count, double log_factor, bint opens,
                          bint closes) noexcept nogil
     cdef void begin(self, const float* emission, double* prior, double* message) noexcept nogil
-    cdef void forward(self, int* offsets) noexcept nogil
-    cdef void run_forward(self, int* offsets) noexcept nogil
+    cdef void run(self, Sweep* sweeps, int ways, ptrdiff_t count) noexcept nogil
+    cdef void step(self, Sweep* sweep, double* top) noexcept nogil
+    cdef Sweep forward_sweep(self, bint keep) noexcept nogil
+    cdef void carry(self, const Sweep* sweep) noexcept nogil
+    cdef void forward(self) noexcept nogil
+    cdef void run_forward(self, bint keep) noexcept nogil
+    cdef void maximise(self, int* offsets) noexcept nogil
+    cdef void filter(self) noexcept nogil
     cdef void smooth(self, bint count_transitions) noexcept nogil
     cdef void run_both_ways(self) noexcept nogil
     cdef void combine(self, bint linear, bint count_transitions) noexcept nogil

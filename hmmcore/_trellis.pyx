@@ -3,24 +3,10 @@
 cimport cython
 from libc.float cimport DBL_MANT_DIG
 from libc.math cimport INFINITY, M_LN2, exp2, log2
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from hmmcore._scaling cimport exponentiate, is_hopeless, rescale, stayed_safe, take_logarithms
-from hmmcore._simd cimport BLOCK, PAD, PITCH, Bands, active_kernels, padded
-from hmmcore._transitions cimport Arcs
-
-
-cdef inline double step(Trellis trellis, const Arcs* arcs, const double* previous,
-                        const float* emission, double* prior, double* message,
-                        double* top) noexcept nogil:
-    """Advance one frame in either direction. Returns log2 of the factor taken out."""
-    if not trellis.linear:
-        trellis.kernels.log_step(&arcs.bands, previous, emission, prior, message)
-        return 0
-    trellis.kernels.linear_step(arcs.matrix, trellis.states, previous, emission, prior, message)
-    if trellis.trial.running:
-        trellis.trial.failed |= not stayed_safe(prior, trellis.states, top)
-    return rescale(prior, trellis.states, message, top)
+from hmmcore._simd cimport BLOCK, PAD, PITCH, Bands, active_kernels, advance, padded
 
 
 @cython.final
@@ -28,7 +14,7 @@ cdef class Trellis(Buffers):
     """The working memory of one call.
 
     For each block, write log2 densities to `scores` (by series), call `take_block`, and then
-    `forward` or `smooth`. Row 0 of `alpha` carries the forward message between blocks.
+    `forward`, `filter` or `smooth`. Row 0 of `alpha` carries the forward message between blocks.
     """
 
     def __cinit__(self, Transitions transitions, ptrdiff_t frames, bint smoothing=False,
@@ -64,11 +50,11 @@ cdef class Trellis(Buffers):
         """Rows of messages, with the margins that bands may read."""
         return self.doubles(rows * self.width + 2 * PAD, True) + PAD
 
-    cdef void take_block(self, ptrdiff_t count, double log_unit, bint opens,
+    cdef void take_block(self, ptrdiff_t count, double log_factor, bint opens,
                          bint closes) noexcept nogil:
         """Turn `scores` into `emissions`, for a block that may open or close its sequence.
 
-        Every score lacks the term `log_unit`.
+        Every path through the block lacks the term `log_factor`.
 
         Start and end probabilities become part of the first and last emissions, which makes the
         backward recursion the forward one on reversed arcs.
@@ -82,7 +68,7 @@ cdef class Trellis(Buffers):
         if closes:
             for j in range(self.states):
                 self.scores[j * PITCH + count - 1] += self.transitions.log_end[j]
-        self.log_scale += count * log_unit
+        self.log_scale += log_factor
         if self.transitions.models == 1:
             self.kernels.level(self.scores, self.states, count, self.linear, self.tops)
             self.log_scale += self.kernels.sum(self.tops, count)
@@ -94,41 +80,92 @@ cdef class Trellis(Buffers):
             prior[j] = 1 if self.linear else 0
             message[j] = emission[j] if j < self.states else 0 if self.linear else -INFINITY
 
-    cdef void forward(self, int* offsets) noexcept nogil:
-        """Sum over paths or, given `offsets`, keep the best one and record where it came from.
+    cdef void run(self, Sweep* sweeps, int ways, ptrdiff_t count) noexcept nogil:
+        """Sum over paths for `count` frames. Two ways run in one loop, and fill each other's waits.
+        """
+        cdef ptrdiff_t _, way
+        if self.transitions.few and self.linear:
+            self.kernels.linear_sweep(sweeps, ways, count)
+        elif self.transitions.few:
+            self.kernels.log_sweep(sweeps, ways, count)
+        else:
+            for _ in range(count):
+                for way in range(ways):
+                    self.step(sweeps + way, self.trial.tops + way)
+                if self.trial.failed:
+                    break
+
+    cdef inline void step(self, Sweep* sweep, double* top) noexcept nogil:
+        if self.linear:
+            self.kernels.linear_step(
+                sweep.matrix, self.states, sweep.previous, sweep.emissions, sweep.priors,
+                sweep.messages,
+            )
+            if self.trial.running:
+                self.trial.failed |= not stayed_safe(sweep.priors, self.states, top)
+            sweep.log_scale += rescale(sweep.priors, self.states, sweep.messages, top)
+        else:
+            self.kernels.log_step(
+                sweep.bands, sweep.previous, sweep.emissions,
+                sweep.priors if sweep.prior_pitch else NULL, sweep.messages,
+            )
+        advance(sweep)
+
+    cdef Sweep forward_sweep(self, bint keep) noexcept nogil:
+        """Set out from row 0 of `alpha`. With `keep`, frame t's message goes to row t + 1."""
+        cdef Sweep sweep = Sweep(
+            bands=&self.transitions.forward.bands, matrix=self.transitions.forward.matrix,
+            emissions=self.emissions, pitch=self.width, previous=self.alpha,
+            priors=self.prior, prior_pitch=0,
+            messages=self.alpha + self.width, message_pitch=self.width if keep else 0, log_scale=0,
+        )
+        if self.opens:
+            self.begin(sweep.emissions, sweep.priors, sweep.messages)
+            advance(&sweep)
+        return sweep
+
+    cdef void carry(self, const Sweep* sweep) noexcept nogil:
+        """Keep where a forward sweep ended, for the next block."""
+        self.log_scale += sweep.log_scale
+        memmove(self.alpha, sweep.previous, self.width * sizeof(double))
+
+    cdef void forward(self) noexcept nogil:
+        if self.start_trial(False):
+            self.run_forward(False)
+            if self.finish_trial(False):
+                return
+        self.run_forward(False)
+
+    cdef void run_forward(self, bint keep) noexcept nogil:
+        cdef Sweep sweep = self.forward_sweep(keep)
+        self.run(&sweep, 1, self.count - self.opens)
+        self.carry(&sweep)
+
+    cdef void maximise(self, int* offsets) noexcept nogil:
+        """Keep the best path to each state, and record where it came from.
 
         Rows of `offsets` are not padded, so each step spills into rows that are yet to be written.
         """
-        if self.start_trial(False):
-            self.run_forward(offsets)
-            if self.finish_trial(False):
-                return
-        self.run_forward(offsets)
-
-    cdef void run_forward(self, int* offsets) noexcept nogil:
-        cdef const Arcs* arcs = &self.transitions.forward
-        cdef const float* emission
-        cdef double* prior = self.prior if self.linear else NULL
-        cdef double* previous = self.alpha
-        cdef double* message = self.alpha + self.width
-        cdef ptrdiff_t t
-        if self.opens:
-            self.begin(self.emissions, self.prior, previous)
-        for t in range(self.opens, self.count):
-            emission = self.emissions + t * self.width
-            if offsets == NULL:
-                self.log_scale += step(
-                    self, arcs, previous, emission, prior, message, &self.trial.forward_top
-                )
-                if self.trial.failed:
-                    return
-            else:
+        cdef Sweep sweep = self.forward_sweep(False)
+        cdef ptrdiff_t t, first = self.opens
+        if self.transitions.few:
+            self.kernels.max_sweep(&sweep, self.count - first, offsets + first * self.states)
+        else:
+            for t in range(first, self.count):
                 self.kernels.max_step(
-                    &arcs.bands, previous, emission, offsets + t * self.states, message
+                    sweep.bands, sweep.previous, sweep.emissions, offsets + t * self.states,
+                    sweep.messages,
                 )
-            previous, message = message, previous
-        if previous != self.alpha:
-            memcpy(self.alpha, previous, self.width * sizeof(double))
+                advance(&sweep)
+        self.carry(&sweep)
+
+    cdef void filter(self) noexcept nogil:
+        """Fill `posteriors` given only the frames so far: what follows favours no state."""
+        cdef ptrdiff_t i
+        self.run_forward(True)
+        for i in range(self.count * self.width):
+            self.beta[i] = 1 if self.linear else 0
+        self.combine(self.linear, False)
 
     cdef void smooth(self, bint count_transitions) noexcept nogil:
         """Fill `posteriors`. Blocks must come last to first, each with its own forward message."""
@@ -140,31 +177,25 @@ cdef class Trellis(Buffers):
         self.combine(linear, count_transitions)
 
     cdef void run_both_ways(self) noexcept nogil:
-        """The two directions run in one loop, so that each fills the other's waits."""
-        cdef ptrdiff_t t, ahead, behind, width = self.width, count = self.count
-        cdef double* alpha = self.alpha + width
-        memcpy(self.later + count * width, self.carried, width * sizeof(double))
-        for t in range(count):
-            ahead, behind = t * width, (count - 1 - t) * width
-            if t == 0 and self.opens:
-                self.begin(self.emissions, self.prior, alpha)
-            else:
-                self.log_scale += step(
-                    self, &self.transitions.forward, alpha + ahead - width, self.emissions + ahead,
-                    self.prior, alpha + ahead, &self.trial.forward_top,
-                )
-            if t == 0 and self.closes:
-                self.begin(self.emissions + behind, self.beta + behind, self.later + behind)
-            else:
-                step(
-                    self, &self.transitions.backward, self.later + behind + width,
-                    self.emissions + behind, self.beta + behind, self.later + behind,
-                    &self.trial.backward_top,
-                )
-            if self.trial.failed:
-                return
+        cdef ptrdiff_t width = self.width, last = (self.count - 1) * self.width
+        cdef Sweep[2] sweeps
+        cdef Sweep* back = sweeps + 1
+        sweeps[0] = self.forward_sweep(True)
+        sweeps[1] = Sweep(
+            bands=&self.transitions.backward.bands, matrix=self.transitions.backward.matrix,
+            emissions=self.emissions + last, pitch=-width, previous=self.later + last + width,
+            priors=self.beta + last, prior_pitch=-width,
+            messages=self.later + last, message_pitch=-width, log_scale=0,
+        )
+        memcpy(back.previous, self.carried, width * sizeof(double))
+        if self.closes:
+            self.begin(back.emissions, back.priors, back.messages)
+            advance(back)
+        if self.opens != self.closes:  # one way has taken its first frame, so the other catches up
+            self.run(back if self.opens else sweeps, 1, 1)
+        self.run(sweeps, 2, self.count - (self.opens or self.closes))
         memcpy(self.carried, self.later, width * sizeof(double))
-        memcpy(self.alpha, self.alpha + count * width, width * sizeof(double))
+        self.carry(sweeps)
 
     cdef void combine(self, bint linear, bint count_transitions) noexcept nogil:
         """Turn the block's messages into posteriors, and into uses of transitions."""
@@ -192,7 +223,7 @@ cdef class Trellis(Buffers):
             return False
         if both_ways and is_hopeless(self.carried, self.states):
             return False
-        trial.log_scale, trial.forward_top, trial.backward_top = self.log_scale, 1, 1
+        trial.log_scale, trial.tops[0], trial.tops[1] = self.log_scale, 1, 1
         self.log_scale += exponentiate(self.alpha, self.states, trial.alpha)
         if both_ways:
             exponentiate(self.carried, self.states, trial.carried)

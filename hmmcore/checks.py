@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+
+from hmmcore._ranges import first_bad_sum, within
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Doubles: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Indices: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
-Frames: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
+# Float32 or float64 of shape (frames, features), or a column of symbols as indices.
+Frames: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 MOST_STATES, MOST_COMPONENTS = 4096, 65536  # that `fit` will make
-_KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
-
-
-class Batch(NamedTuple):
-    """Sequence i is frames[bounds[i]:bounds[i + 1]]."""
-
-    frames: Frames
-    bounds: Indices
+MOST_BYTES = 8e9  # that `fit` will take, beside the data
+_COPIES = 8  # of each parameter while training: old, packed, summed and new
+_SUM_TOLERANCE = 1e-4
 
 
 def as_real_array(values: ArrayLike, name: str) -> np.ndarray[Any, Any]:
@@ -41,40 +39,31 @@ def as_real_array(values: ArrayLike, name: str) -> np.ndarray[Any, Any]:
     return array
 
 
-def as_frames(X: ArrayLike) -> Frames:
-    """Shape (frames, features). The kernels check the width and the values as they read."""
-    frames = as_real_array(X, "X")
-    if frames.ndim != 2:
+def as_parameter(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Doubles:
+    """A contiguous float64 copy."""
+    array = as_real_array(values, name)
+    if shape is not None and array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape} to match the model, got {array.shape}")
+    return array.astype(np.float64, order="C")
+
+
+def as_distributions(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Doubles:
+    """A copy whose last axis sums to 1."""
+    rows = as_parameter(values, name, shape)
+    if not within(rows, 0, 1 + _SUM_TOLERANCE):
+        raise ValueError(f"{name} must be finite probabilities, from 0 to 1")
+    if bad := first_bad_sum(rows, _SUM_TOLERANCE):
+        raise ValueError(f"each row of {name} must sum to 1, but row {bad[0]} sums to {bad[1]:g}")
+    return rows
+
+
+def check_memory(parameters: int, cause: str) -> None:
+    """Refuse to train so many parameters, before any of them is made."""
+    if (needed := 8 * _COPIES * parameters) > MOST_BYTES:
         raise ValueError(
-            f"X must have shape (frames, features), got {frames.shape}. Use X.reshape(-1, 1) for "
-            "a single feature, and np.concatenate with `lengths` for several sequences"
+            f"training with {cause} would take about {needed / 1e9:,.0f} GB of memory, "
+            f"and the limit is {MOST_BYTES / 1e9:.0f} GB"
         )
-    if frames.size == 0:
-        raise ValueError(f"X needs at least one frame and one feature, got shape {frames.shape}")
-    if frames.dtype not in _KERNEL_TYPES or not frames.flags.aligned:
-        return frames.astype(np.float64)
-    return frames
-
-
-def as_bounds(lengths: ArrayLike | None, frames: int) -> Indices:
-    """Where each sequence starts, and where the last one stops."""
-    if lengths is None:
-        return np.array((0, frames), np.intp)
-    sizes = as_real_array(lengths, "lengths")
-    if sizes.ndim != 1 or sizes.size == 0:
-        raise ValueError(f"lengths must be a list of frame counts, got shape {sizes.shape}")
-    if not sizes.min() >= 1 or (sizes.dtype.kind == "f" and (sizes != np.floor(sizes)).any()):
-        raise ValueError("lengths must be whole numbers of at least 1")
-    if (total := sizes.sum(dtype=np.float64)) != frames:
-        raise ValueError(f"lengths add up to {total:.0f}, but X has {frames} frames")
-    bounds = np.zeros(len(sizes) + 1, np.intp)
-    sizes.astype(np.intp).cumsum(out=bounds[1:])
-    return bounds
-
-
-def as_batch(X: ArrayLike, lengths: ArrayLike | None) -> Batch:
-    frames = as_frames(X)
-    return Batch(frames, as_bounds(lengths, len(frames)))
 
 
 def as_count(value: object, name: str, *, at_most: int | None = None) -> int:
@@ -89,6 +78,12 @@ def as_amount(value: Any, name: str, *, at_most: float = 1e30) -> float:
     if not isinstance(value, float | int | np.floating | np.integer) or not 0 <= value <= at_most:
         raise ValueError(f"{name} must be a number from 0 to {at_most:g}, got {value!r}")
     return float(value)
+
+
+def as_choice(value: object, name: str, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, got {value!r}")
+    return value
 
 
 def as_generator(random_state: Any) -> np.random.Generator:

@@ -1,60 +1,74 @@
-"""What GMM and GMMHMM share: a GMM is the HMM with one state."""
+"""What every model shares: training, information criteria and files. A GMM has one state."""
 
 from __future__ import annotations
 
 import copy
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeAlias
 
 import numpy as np
 
 from hmmcore._sampling import draw_path
-from hmmcore.checks import Batch, Doubles, Indices, as_amount, as_batch, as_count, as_generator
+from hmmcore.batches import Batch, Data, as_batch
+from hmmcore.checks import Indices, as_amount, as_count, as_generator
 from hmmcore.conventions import Configurable
 from hmmcore.corpus import Corpus, collect
 from hmmcore.files import SavedModel, read_model, write_model
-from hmmcore.initialisation import initial_parameters
-from hmmcore.parameters import Parameters
+from hmmcore.parameters import Emitting, Family, Parameters
 from hmmcore.statistics import Statistics
 from hmmcore.threads import Workers, run_chunks, split_sequences
-from hmmcore.topology import Topology
 from hmmcore.training import TrainingReport, train
-from hmmcore.updates import adapt_means, lowest_variances, maximum_likelihood, pooled_variance
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
+
+# Names of parameters that keep their starting values, or names with the values to keep.
+Fixed: TypeAlias = "str | Iterable[str] | Mapping[str, ArrayLike]"
 
 
 class NotFittedError(ValueError, AttributeError):
     """The model has no parameters yet."""
 
 
-class Estimator(Configurable):
-    """Training, adaptation, information criteria and files. A call that fails changes nothing."""
+class Estimator(Configurable, Generic[Emitting]):
+    """A call that fails changes nothing."""
 
     _KIND: ClassVar[str]
+    _FAMILY: ClassVar[type[Family]]
 
-    init: str
-    variance_floor: float
-    min_covar: ArrayLike
-    prune_threshold: float | None
+    fixed: Fixed
+    n_init: int
     max_iter: int
     tol: float | None
     random_state: Any
     n_jobs: int | None
 
-    _fitted: Parameters | None = None
+    _fitted: Parameters[Emitting] | None = None
     _report: TrainingReport | None = None
+    _draws: tuple[Any, np.random.Generator] | None = None  # a seed, and where `sample` is in it
 
-    def _structure(self) -> tuple[Topology, list[int]]:
-        """The topology, and the number of components in each state."""
+    def _check_size(self, corpus: Corpus) -> None:
+        """Refuse a model that is too large to train, before taking memory or time for it."""
         raise NotImplementedError
 
+    def _start(self, corpus: Corpus, floor: Any, rng: np.random.Generator) -> Parameters[Emitting]:
+        raise NotImplementedError
+
+    def _resume(self, floor: Any) -> Parameters[Emitting]:
+        """Where `refine` starts."""
+        return self._parameters
+
+    def _floor(self, seen: Corpus | Statistics) -> Any:
+        """The bound that the family's update needs on these data, if any."""
+
+    def _pruning(self) -> Any:
+        """The `prune` of the EM loop, if any."""
+
     @property
-    def _parameters(self) -> Parameters:
+    def _parameters(self) -> Parameters[Emitting]:
         if self._fitted is None:
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
         return self._fitted
@@ -76,7 +90,7 @@ class Estimator(Configurable):
 
     @property
     def n_features_in_(self) -> int:
-        return self._parameters.means.shape[2]
+        return self._parameters.emissions.n_features
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None
@@ -84,57 +98,50 @@ class Estimator(Configurable):
     def fit_batches(self, read: Callable[[], Iterable[Any]]) -> Self:
         """Train on data that need not fit in memory.
 
-        Each call of `read` yields the same batches: arrays X, or pairs (X, lengths).
+        Each call of `read` yields the same batches: arrays X, or tuples (X, lengths) or
+        (X, lengths, sample_weight).
         """
         if not callable(read):
             raise ValueError("fit_batches takes a function that returns the batches for one pass")
 
         def batches() -> Iterator[Batch]:
             for batch in read():
-                is_pair = isinstance(batch, tuple) and len(batch) == 2
-                yield as_batch(*batch) if is_pair else as_batch(batch, None)
+                has_parts = isinstance(batch, tuple) and len(batch) in (2, 3)
+                yield self._batch(*batch) if has_parts else self._batch(batch)
 
-        return self._train(batches, None)
+        return self._train(batches, afresh=True)
 
-    def refine(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Self:
+    def refine(
+        self, X: Data, lengths: ArrayLike | None = None, *, sample_weight: Data | None = None
+    ) -> Self:
         """A new model, trained as by `fit` but starting from this one's parameters."""
-        batches = [as_batch(X, lengths)]
-        return copy.copy(self)._train(lambda: batches, self._parameters)
+        batches = [self._batch(X, lengths, sample_weight)]
+        return self._holding(self._parameters)._train(lambda: batches, afresh=False)
 
-    def statistics(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Statistics:
+    def statistics(
+        self, X: Data, lengths: ArrayLike | None = None, *, sample_weight: Data | None = None
+    ) -> Statistics:
         """The E-step's sums for these frames. Those of several calls add."""
         with Workers(self.n_jobs) as workers:
-            return collect(self._parameters, as_batch(X, lengths), workers)
+            return collect(self._parameters, self._batch(X, lengths, sample_weight), workers)
 
     def reestimate(self, statistics: Statistics) -> Self:
         """A new model after one maximum-likelihood update from summed statistics."""
         if not isinstance(statistics, Statistics):
             raise ValueError(f"reestimate takes Statistics, got {type(statistics).__name__}")
-        statistics.check_fits(self._parameters.means.shape)
-        floor = lowest_variances(pooled_variance(statistics), self.variance_floor, self.min_covar)
-        return self._holding(maximum_likelihood(self._parameters, statistics, floor))
+        emissions, (fixed, values) = self._parameters.emissions, self._held()
+        statistics.check_fits(emissions.origin.shape, emissions.correlated)
+        start = self._parameters.replaced(values)
+        return self._holding(start.updated(statistics, fixed, self._floor(statistics)))
 
-    def adapt(
-        self, X: ArrayLike | Statistics, lengths: ArrayLike | None = None, relevance: float = 4.0
-    ) -> Self:
-        """A new model whose means are MAP-adapted to the frames, or to their statistics.
-
-        A mean moves halfway to its frames' mean once it has seen `relevance` of them.
-        """
-        relevance = as_amount(relevance, "relevance")
-        if isinstance(X, Statistics):
-            X.check_fits(self._parameters.means.shape)
-        else:
-            X = self.statistics(X, lengths)
-        return self._holding(adapt_means(self._parameters, X, relevance))
-
-    def aic(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
+    def aic(self, X: Data, lengths: ArrayLike | None = None) -> float:
         """Akaike's information criterion; lower is better."""
-        return 2 * self._parameters.count_free() - 2 * self._log_likelihood(as_batch(X, lengths))
+        fit = self._log_likelihood(self._batch(X, lengths))
+        return 2 * self._parameters.count_free() - 2 * fit
 
-    def bic(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
+    def bic(self, X: Data, lengths: ArrayLike | None = None) -> float:
         """The Bayesian information criterion; lower is better."""
-        batch = as_batch(X, lengths)
+        batch = self._batch(X, lengths)
         penalty = self._parameters.count_free() * math.log(len(batch.frames))
         return penalty - 2 * self._log_likelihood(batch)
 
@@ -145,47 +152,64 @@ class Estimator(Configurable):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a file that `save` wrote. It gives the same answers, bit for bit."""
-        saved = read_model(path)
-        if saved.kind != cls._KIND or (cls._KIND == "GMM" and len(saved.parameters.startprob) > 1):
-            raise ValueError(f"{path} does not hold a {cls._KIND}; its kind is {saved.kind!r}")
-        model = cls()
-        if unknown := sorted(saved.settings.keys() - model.get_params().keys()):
+        saved, model = read_model(path, cls._KIND, cls._FAMILY), cls()
+        settings = model.get_params()
+        if "n_states" not in settings and saved.parameters.emissions.n_states > 1:
+            raise ValueError(f"{path} does not hold a {cls._KIND}: it has several states")
+        if unknown := sorted(saved.settings.keys() - settings.keys()):
             raise ValueError(f"{path} has settings that a {cls._KIND} does not: {unknown}")
         model.set_params(**saved.settings)
         model._fitted, model._report = saved.parameters, saved.report
         return model
 
-    def _train(self, read: Callable[[], Iterable[Batch]], start: Parameters | None) -> Self:
-        max_iter = as_count(self.max_iter, "max_iter")
-        tol = None if self.tol is None else as_amount(self.tol, "tol")
-        threshold = self.prune_threshold
-        if threshold is not None:
-            threshold = as_amount(threshold, "prune_threshold", at_most=1)
+    def _batch(
+        self, X: Data, lengths: ArrayLike | None = None, sample_weight: Data | None = None
+    ) -> Batch:
+        return as_batch(X, lengths, sample_weight, self._FAMILY.read)
+
+    def _held(self) -> tuple[frozenset[str], dict[str, Any]]:
+        """The names in `fixed`, and the values that it gives."""
+        known = ("startprob", "transmat", *self._FAMILY.TRAINED)
+        given: Any = [self.fixed] if isinstance(self.fixed, str) else self.fixed
+        if not isinstance(given, list | tuple | set | frozenset | Mapping) or not all(
+            isinstance(name, str) and name in known for name in given
+        ):
+            raise ValueError(f"fixed must name some of {known}, got {self.fixed!r}")
+        return frozenset(given), dict(given) if isinstance(given, Mapping) else {}
+
+    def _train(self, read: Callable[[], Iterable[Batch]], *, afresh: bool) -> Self:
+        n_init, (fixed, values) = as_count(self.n_init, "n_init", at_most=10_000), self._held()
+        run = partial(
+            train,
+            prune=self._pruning(),
+            max_iter=as_count(self.max_iter, "max_iter"),
+            tol=None if self.tol is None else as_amount(self.tol, "tol"),
+        )
         with Workers(self.n_jobs) as workers:
             corpus = Corpus(read, workers)
-            floor = lowest_variances(corpus.variance, self.variance_floor, self.min_covar)
-            self._fitted, self._report = train(
-                start or self._start(corpus, floor),
-                expect=corpus.statistics,
-                update=partial(maximum_likelihood, floor=floor),
-                max_iter=max_iter,
-                tol=tol,
-                prune_threshold=threshold,
+            if afresh:
+                self._check_size(corpus)
+            floor = self._floor(corpus)
+            if afresh:
+                rng = as_generator(self.random_state)
+                starts: Any = (self._start(corpus, floor, rng) for _ in range(n_init))
+            else:
+                starts = [self._resume(floor)]
+            update = partial(Parameters.updated, fixed=fixed, floor=floor)
+            results = (
+                run(start.replaced(values), expect=corpus.statistics, update=update)
+                for start in starts
             )
+            if afresh and n_init > 1:
+                best = max(results, key=lambda result: corpus.statistics(result[0]).log_likelihood)
+            else:
+                best = next(results)
+        (self._fitted, self._report), self._draws = best, None
         return self
 
-    def _start(self, corpus: Corpus, floor: Doubles) -> Parameters:
-        if not isinstance(self.init, str) or self.init not in ("kmeans", "lbg"):
-            raise ValueError(f'init must be "kmeans" or "lbg", got {self.init!r}')
-        topology, n_mix = self._structure()
-        rng = as_generator(self.random_state)
-        return initial_parameters(
-            corpus, topology=topology, n_mix=n_mix, floor=floor, rng=rng, lbg=self.init == "lbg"
-        )
-
-    def _holding(self, parameters: Parameters) -> Self:
+    def _holding(self, parameters: Parameters[Emitting]) -> Self:
         model = copy.copy(self)
-        model._fitted, model._report = parameters, None
+        model._fitted, model._report, model._draws = parameters, None, None
         return model
 
     def _total(self, run: Callable[[Indices], float], bounds: Indices) -> float:
@@ -197,16 +221,17 @@ class Estimator(Configurable):
         network = self._parameters.network
         return self._total(lambda chunk: network.score(batch.frames, chunk).sum(), batch.bounds)
 
-    def _sample(self, n_samples: int, random_state: Any) -> tuple[Doubles, Indices, Indices]:
-        """Frames, and the state and the component that each came from."""
-        model, count = self._parameters, as_count(n_samples, "n_samples")
-        rng = as_generator(self.random_state if random_state is None else random_state)
-        states = draw_path(model.startprob, model.transmat, model.endprob, rng.random(count))
-        components = np.empty(count, np.intp)
-        for state, weights in enumerate(model.weights):
-            here = np.flatnonzero(states == state)
-            components[here] = rng.choice(len(weights), len(here), p=weights / weights.sum())
-        frames = rng.standard_normal((count, self.n_features_in_))
-        frames *= np.sqrt(model.covars)[states, components]
-        frames += model.means[states, components]
-        return frames, states, components
+    def _draw_path(self, n_samples: int, random_state: Any) -> tuple[Indices, np.random.Generator]:
+        """States, and the generator to draw the rest with: the model's own, unless one is given."""
+        chain, count = self._parameters.chain, as_count(n_samples, "n_samples")
+        if random_state is not None:
+            rng = as_generator(random_state)
+        else:
+            if self._draws is None or not _same_seed(self._draws[0], self.random_state):
+                self._draws = self.random_state, as_generator(self.random_state)
+            rng = self._draws[1]
+        return draw_path(chain.startprob, chain.transmat, chain.endprob, rng.random(count)), rng
+
+
+def _same_seed(one: Any, other: Any) -> bool:
+    return one is other or np.array_equal(one, other)

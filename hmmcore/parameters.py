@@ -1,120 +1,129 @@
-"""A model's parameters, as read-only arrays that have been checked."""
+"""A model's parameters: a Markov chain, and what its states emit."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from hmmcore._emissions import Densities
 from hmmcore._network import Network
-from hmmcore._ranges import first_bad_sum, within
-from hmmcore.checks import Doubles, as_real_array
+from hmmcore.batches import as_frames
+from hmmcore.chain import Chain, ReadOnly, checked_chain
+from hmmcore.checks import Doubles, Frames, Indices, as_parameter
+from hmmcore.statistics import Statistics
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-# Within these limits no product or square of parameters leaves float64's range.
-LARGEST_MEAN = 1e100
-SMALLEST_VARIANCE, LARGEST_VARIANCE = 1e-200, 1e200
-_SUM_TOLERANCE = 1e-4
+# A row or a component with less evidence than this, in frames of average weight, keeps its values.
+_LEAST_COUNT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters:
-    """For S states, M components and D features. All arrays are contiguous float64."""
+class Family(ReadOnly, ABC):
+    """The parameters of every state's emissions. A family adds no recursion and no EM loop."""
 
-    startprob: Doubles  # (S,)
-    transmat: Doubles  # (S, S)
-    weights: Doubles  # (S, M); a component of weight 0 is absent
-    means: Doubles  # (S, M, D)
-    covars: Doubles  # (S, M, D)
-    endprob: Doubles  # (S,); 1 where a path may end, and otherwise 0
+    TRAINED: ClassVar[tuple[str, ...]]  # the fields that training changes
+    read: ClassVar[Callable[..., Frames]] = staticmethod(as_frames)
 
-    def __post_init__(self) -> None:
-        for array in self.arrays():
-            array.setflags(write=False)
+    @classmethod
+    @abstractmethod
+    def checked(cls, *fields: Any, **named: Any) -> Self:
+        """From a caller's arrays, which are copied."""
 
-    def arrays(self) -> tuple[Doubles, ...]:
-        return self.startprob, self.transmat, self.weights, self.means, self.covars, self.endprob
+    @classmethod
+    @abstractmethod
+    def packed(cls, members: Sequence[Self]) -> Densities:
+        """The scorer of members that have the same width, and are all correlated or all not."""
 
-    @cached_property
-    def network(self) -> Network:
-        return Network([self])
+    @property
+    @abstractmethod
+    def origin(self) -> Doubles:
+        """What moments are taken about, shape (states, components, features)."""
+
+    @property
+    def n_states(self) -> int:
+        return len(self.origin)
+
+    @property
+    def n_features(self) -> int:
+        return self.origin.shape[2]
+
+    @property
+    def width(self) -> int:
+        """The number of features, or of symbols."""
+        return self.n_features
+
+    @property
+    def correlated(self) -> bool:
+        """Whether second moments are outer products."""
+        return False
 
     @property
     def frame_work(self) -> int:
-        """Roughly the cost of one frame, in Gaussians × features."""
-        return self.means.size + self.transmat.size
+        """Roughly the cost of scoring one frame, in diagonal Gaussians × features."""
+        return self.origin.size
+
+    @abstractmethod
+    def count_free(self) -> int: ...
+
+    @abstractmethod
+    def updated(
+        self, statistics: Statistics, least: float, fixed: Container[str], floor: Any
+    ) -> Self:
+        """By maximum likelihood, except for what is `fixed` or has a count below `least`."""
+
+    @abstractmethod
+    def draw(self, states: Indices, rng: np.random.Generator) -> Frames:
+        """A frame from each of these states."""
+
+
+Emitting = TypeVar("Emitting", bound=Family)
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters(Generic[Emitting]):
+    chain: Chain
+    emissions: Emitting
+
+    @cached_property
+    def network(self) -> Network:
+        return network_of([self])
+
+    @property
+    def frame_work(self) -> int:
+        return self.emissions.frame_work + self.chain.transmat.size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parameters, self.arrays()
+        return Parameters, (self.chain, self.emissions)
 
     def count_free(self) -> int:
-        """The number of free parameters. Zeros are structure, and are not counted."""
-        states, _, features = self.means.shape
-        gaussians = np.count_nonzero(self.weights)
-        moves = np.count_nonzero(self.startprob) - 1 + np.count_nonzero(self.transmat) - states
-        return int(moves + gaussians - states + 2 * gaussians * features)
+        return self.chain.count_free() + self.emissions.count_free()
+
+    def updated(
+        self, statistics: Statistics, fixed: Container[str], floor: Any
+    ) -> Parameters[Emitting]:
+        """The M-step."""
+        least = _LEAST_COUNT * statistics.weight / statistics.n_frames
+        return Parameters(
+            self.chain.updated(statistics, least, fixed),
+            self.emissions.updated(statistics, least, fixed, floor),
+        )
+
+    def replaced(self, values: Mapping[str, Any]) -> Parameters[Emitting]:
+        """With a caller's arrays in place of those that have the same names."""
+        if not values:
+            return self
+        fields = vars(self.chain) | vars(self.emissions)
+        for name, value in values.items():
+            fields[name] = as_parameter(value, name, fields[name].shape)
+        emissions = self.emissions.checked(*(fields[name] for name in vars(self.emissions)))
+        moves = fields["startprob"], fields["transmat"], self.chain.end_states
+        return Parameters(checked_chain(emissions.n_states, *moves), emissions)
 
 
-def checked_parameters(
-    startprob: ArrayLike,
-    transmat: ArrayLike,
-    weights: ArrayLike,
-    means: ArrayLike,
-    covars: ArrayLike,
-    end_states: ArrayLike | None,
-) -> Parameters:
-    """Parameters from a caller's arrays, which are copied."""
-    means = _copied(means, "means")
-    if means.ndim != 3 or means.size == 0:
-        raise ValueError(f"means must have shape (states, components, features), got {means.shape}")
-    if not within(means, -LARGEST_MEAN, LARGEST_MEAN):
-        raise ValueError(f"means must be finite, and at most {LARGEST_MEAN:g} in size")
-    covars = _copied(covars, "covars", means.shape)
-    states, components, _ = means.shape
-    weights = _distributions(weights, "weights", (states, components))
-    low, high = SMALLEST_VARIANCE, LARGEST_VARIANCE
-    if not within(covars, low, high):
-        covars[weights == 0] = 1  # an absent component may have been filled with zeros
-        if not within(covars, low, high):
-            raise ValueError(f"covars must be positive and finite ({low:g} to {high:g})")
-    return Parameters(
-        _distributions(startprob, "startprob", (states,)),
-        _distributions(transmat, "transmat", (states, states)),
-        weights,
-        means,
-        covars,
-        state_mask(end_states, "end_states", states),
-    )
-
-
-def state_mask(chosen: ArrayLike | None, name: str, states: int) -> Doubles:
-    """1 at the listed states, or at all if None. Negative indices count from the end."""
-    if chosen is None:
-        return np.ones(states)
-    indices = as_real_array(chosen, name).ravel()
-    listed = indices.tolist() if indices.dtype.kind in "iu" else []
-    if not listed or not -states <= min(listed) <= max(listed) < states:
-        raise ValueError(f"{name} must list state numbers from 0 to {states - 1}, got {chosen!r}")
-    mask = np.zeros(states)
-    mask[indices] = 1
-    return mask
-
-
-def _copied(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> Doubles:
-    array = as_real_array(values, name)
-    if shape is not None and array.shape != shape:
-        raise ValueError(f"{name} must have shape {shape} to match the means, got {array.shape}")
-    return array.astype(np.float64, order="C")
-
-
-def _distributions(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Doubles:
-    rows = _copied(values, name, shape)
-    if not within(rows, 0, 1 + _SUM_TOLERANCE):
-        raise ValueError(f"{name} must be finite probabilities, from 0 to 1")
-    if bad := first_bad_sum(rows, _SUM_TOLERANCE):
-        raise ValueError(f"each row of {name} must sum to 1, but row {bad[0]} sums to {bad[1]:g}")
-    return rows
+def network_of(models: Sequence[Parameters[Any]]) -> Network:
+    members = [model.emissions for model in models]
+    return Network([model.chain for model in models], members[0].packed(members))

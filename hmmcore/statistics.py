@@ -14,7 +14,9 @@ class Statistics:
     """Posterior-weighted sums for S states, M components and D features. `+` and `sum` add them.
 
     Moments are kept about `origin`, the model's means, so that variances do not cancel when data
-    lies far from zero. `sums` and `squares` give them about zero.
+    lies far from zero. `sums` and `squares` give them about zero. With full or tied covariances,
+    squares are outer products, of shape (S, M, D, D). A Poisson state is one component. A
+    categorical state has a component for each symbol, and no features.
     """
 
     origin: Doubles  # (S, M, D)
@@ -25,6 +27,15 @@ class Statistics:
     transitions: Doubles  # (S, S): expected uses of each transition
     log_likelihood: float
     n_frames: int
+
+    @property
+    def correlated(self) -> bool:
+        return self.squared_deviations.ndim == 4
+
+    @property
+    def weight(self) -> float:
+        """The frames' total weight: `n_frames`, unless they were given weights."""
+        return float(self.counts.sum())
 
     @property
     def sums(self) -> Doubles:
@@ -42,12 +53,15 @@ class Statistics:
             return self.deviations, self.squared_deviations
         shift = self.origin - origin
         first = self.deviations + self.counts[..., None] * shift
-        return first, self.squared_deviations + (self.deviations + first) * shift
+        if not self.correlated:
+            return first, self.squared_deviations + (self.deviations + first) * shift
+        cross = (self.deviations + first)[..., None] * shift[..., None, :]
+        return first, self.squared_deviations + (cross + cross.mT) / 2
 
-    def check_fits(self, shape: tuple[int, ...]) -> None:
+    def check_fits(self, shape: tuple[int, ...], correlated: bool) -> None:
         """Raise a ValueError unless these are finite, and suit means of this shape."""
-        states = shape[0]
-        shapes = (shape, shape[:2], shape, shape, (states,), (states, states))
+        states, squares = shape[0], shape + shape[2:] if correlated else shape
+        shapes = (shape, shape[:2], shape, squares, (states,), (states, states))
         for (name, array), wanted in zip(vars(self).items(), shapes, strict=False):
             if array.shape != wanted:
                 raise ValueError(
@@ -59,10 +73,9 @@ class Statistics:
     def __add__(self, other: Statistics) -> Statistics:
         if not isinstance(other, Statistics):
             return NotImplemented
-        if other.origin.shape != self.origin.shape:
-            raise ValueError(
-                f"cannot add statistics of shapes {self.origin.shape} and {other.origin.shape}"
-            )
+        ours, theirs = self.squared_deviations.shape, other.squared_deviations.shape
+        if ours != theirs:
+            raise ValueError(f"cannot add statistics of shapes {ours} and {theirs}")
         first, second = other.moments_about(self.origin)
         return Statistics(
             self.origin,

@@ -26,7 +26,9 @@ Result = TypeVar("Result")
 CHUNK_WORK = 2**25
 _FRAME_WORK = 256  # reading a frame, and a step of the trellis
 _FEWEST_FRAMES = 2048  # so that summing a chunk's statistics costs little beside collecting them
-_CHUNKS_AT_ONCE = 32  # for each thread; bounds the memory of results that wait their turn
+# These two bound the memory of results that wait their turn.
+_CHUNKS_AT_ONCE = 32  # for each thread
+_BYTES_AT_ONCE = 2**26
 
 
 def split_frames(frames: int, frame_work: int) -> list[Indices]:
@@ -67,13 +69,16 @@ class Workers:
         if self._pool is not None:
             self._pool.shutdown()
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], result_bytes: int = 1
+    ) -> Iterator[Result]:
         if self._count == 1 or len(items) == 1:
             return map(function, items)
-        return self._map_on_threads(function, items)
+        each = min(max(_BYTES_AT_ONCE // result_bytes, 1), _CHUNKS_AT_ONCE)
+        return self._map_on_threads(function, items, each * self._count)
 
     def _map_on_threads(
-        self, function: Callable[[Item], Result], items: Sequence[Item]
+        self, function: Callable[[Item], Result], items: Sequence[Item], size: int
     ) -> Iterator[Result]:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor  # slow to import, and seldom needed
@@ -86,7 +91,6 @@ class Workers:
                 results[index] = function(items[index])
 
         # The caller works too, and every thread takes the next chunk as soon as it is free.
-        size = _CHUNKS_AT_ONCE * self._count
         for first in range(0, len(items), size):
             indices = range(len(items))[first : first + size]
             turns = iter(indices)

@@ -7,19 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hmmcore.checks import Doubles, as_real_array
+from hmmcore.chain import Chain
+from hmmcore.checks import as_real_array
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True, eq=False)
-class Topology:
-    """Starting probabilities. Training changes their values, and keeps their zeros."""
+class Topology(Chain):
+    """The chain that training starts from. It changes the values, and keeps the zeros."""
 
-    startprob: Doubles
-    transmat: Doubles
-    endprob: Doubles
     ordered: bool  # no transition goes back, so the states follow one another in time
 
     def least_frames(self) -> int:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
-from hmmcore._reestimation import weakest_component
-from hmmcore.parameters import Parameters
 from hmmcore.statistics import Statistics
-from hmmcore.updates import without_component
+
+Model = TypeVar("Model")
 
 _UNPRUNED_ITERATIONS = 5  # nothing is pruned in this many first iterations
 _STEADY_ITERATIONS = 5  # a pruned model has converged only after this many without a removal
@@ -42,33 +41,34 @@ class TrainingReport:
 
 
 def train(
-    parameters: Parameters,
+    parameters: Model,
     *,
-    expect: Callable[[Parameters], Statistics],
-    update: Callable[[Parameters, Statistics], Parameters],
+    expect: Callable[[Model], Statistics],
+    update: Callable[[Model, Statistics], Model],
+    prune: Callable[[Model, Statistics], tuple[Model, tuple[int, int, float]] | None] | None,
     max_iter: int,
     tol: float | None,
-    prune_threshold: float | None,
-) -> tuple[Parameters, TrainingReport]:
-    """Alternate `expect` and `update` until the gain in log-likelihood a frame is below `tol`."""
+) -> tuple[Model, TrainingReport]:
+    """Alternate `expect` and `update` until the gain in log-likelihood a frame is below `tol`.
+
+    `prune` gives None, or the model without a component and that one's state, index and share.
+    """
     history: list[float] = []
     pruned: list[Removal] = []
-    earliest_stop = 2 if prune_threshold is None else _UNPRUNED_ITERATIONS + 1
+    earliest_stop = 2 if prune is None else _UNPRUNED_ITERATIONS + 1
     for iteration in range(1, max_iter + 1):
         statistics = expect(parameters)
-        if prune_threshold is not None and iteration > _UNPRUNED_ITERATIONS:
-            weakest = weakest_component(parameters.weights, statistics.counts, prune_threshold)
-            if weakest is not None:
-                pruned.append(removal := Removal(iteration, *weakest))
-                parameters = without_component(parameters, removal.state, removal.component)
-                statistics = expect(parameters)
-                earliest_stop = iteration + _STEADY_ITERATIONS
+        if prune and iteration > _UNPRUNED_ITERATIONS and (cut := prune(parameters, statistics)):
+            parameters, weakest = cut
+            pruned.append(Removal(iteration, *weakest))
+            statistics = expect(parameters)
+            earliest_stop = iteration + _STEADY_ITERATIONS
         parameters = update(parameters, statistics)
         history.append(statistics.log_likelihood)
         if (
             tol is not None
             and iteration >= earliest_stop
-            and abs(history[-1] - history[-2]) < tol * statistics.n_frames
+            and abs(history[-1] - history[-2]) < tol * statistics.weight
         ):
             return parameters, TrainingReport("converged", tuple(history), tuple(pruned))
     return parameters, TrainingReport("max_iter", tuple(history), tuple(pruned))

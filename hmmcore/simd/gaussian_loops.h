@@ -2,9 +2,6 @@
 
 #define TILE_GAUSSIANS 5
 
-/* Rounding a frame to float moves it by about shift * 1e-7 of a Gaussian's standard deviation. */
-#define MOST_SHIFT 1024.0f
-
 KERNEL double pack_gaussian(const double *mean, const double *covar, ptrdiff_t features,
                             const double *centre, const double *scale, float *terms) {
     const float half_log2_e = 0.72134752f, log2_two_pi = 2.65149613f;

@@ -13,18 +13,28 @@
 enum {
     PAD = 16, /* floats in the widest vector */
     BLOCK = 256,
-    PITCH = BLOCK + PAD /* not a power of two, so that rows fall in different cache sets */
+    PITCH = BLOCK + PAD, /* not a power of two, so that rows fall in different cache sets */
+    FEW_STATES = 8       /* a message of this many fits in registers */
 };
+
+/* A message of probabilities that has shrunk by this factor is multiplied by it, which is exact. */
+#define RESCALE 0x1p200
+#define RESCALE_BITS 200
 
 /* Densities saturate at this log value, so an outlier cannot turn into infinity and then NaN. */
 #define LOWEST_SCORE (-1e30f)
 /* Standardised frames saturate here, so that sums of their squares fit in a float. */
 #define FARTHEST 1e15f
+/* Rounding a frame to float moves it by about shift * 1e-7 of a Gaussian's standard deviation. */
+#define MOST_SHIFT 1024.0f
 
 /* A transition matrix as the bands that reach each group of PAD states. Group g has bands first[g]
  * to first[g + 1]. In band k, state j hears with the log weight weights[PAD * k + j % PAD] from
  * state j + offsets[k] if bands are diagonals, and otherwise from state offsets[k]. A message must
- * be readable for PAD values beyond either end. */
+ * be readable for PAD values beyond either end.
+ *
+ * A model of up to FEW_STATES has either two adjacent diagonals, the main one among them, or a band
+ * for every state and then one of zeros. Its matrix ends with a row of zeros too. */
 typedef struct {
     ptrdiff_t states;
     int diagonal;
@@ -33,6 +43,31 @@ typedef struct {
     ptrdiff_t *offsets;
     double *weights;
 } Bands;
+
+/* A recursion on its way through a block, forwards or backwards. The pointers are to the rows of
+ * its next frame, and the pitches lead to the frame after. */
+typedef struct {
+    const Bands *bands;
+    const double *matrix; /* the same transitions as probabilities, a padded row for each source */
+    const float *emissions;
+    double *previous, *priors, *messages;
+    /* With a message pitch of 0, `previous` and `messages` take turns and only the last counts. */
+    ptrdiff_t pitch, prior_pitch, message_pitch;
+    double log_scale; /* of the factors that were taken out of the messages */
+} Sweep;
+
+static inline void advance(Sweep *sweep) {
+    double *next = sweep->message_pitch ? sweep->messages + sweep->message_pitch : sweep->previous;
+    sweep->previous = sweep->messages;
+    sweep->messages = next;
+    sweep->priors += sweep->prior_pitch;
+    sweep->emissions += sweep->pitch;
+}
+
+/* A frame's weight in a Gaussian's sums is the product of these rows. The last may be NULL. */
+typedef struct {
+    const float *shares, *occupancy, *importance;
+} Weights;
 
 typedef struct {
     const char *name;
@@ -57,14 +92,25 @@ typedef struct {
     void (*score_mixture)(const float *terms, const float *peaks, ptrdiff_t gaussians,
                           const float *series, ptrdiff_t features, ptrdiff_t count, float *scratch,
                           float *total);
+    /* `score_gaussians` for one Gaussian, on matrix @ series. The matrix is lower-triangular, of
+     * shape (features, features). */
+    void (*score_projected)(const float *matrix, const float *terms, float peak,
+                            const float *series, ptrdiff_t features, ptrdiff_t count,
+                            float *scores);
+    /* projected = matrix @ (series - centre), in doubles. Scratch is 2 * PAD * features. */
+    void (*project_exactly)(const double *matrix, const double *centre, const double *series,
+                            ptrdiff_t features, ptrdiff_t count, double *scratch, float *projected);
     /* For each frame, the highest score and the first Gaussian that has it. */
     void (*pick_best)(const float *scores, ptrdiff_t gaussians, ptrdiff_t count, float *best,
                       int *labels);
-    /* Adds one Gaussian's first and second moments about its mean, and returns its count. Frames
-     * are weighted by shares * occupancy. */
-    double (*add_moments)(const float *shares, const float *occupancy, ptrdiff_t count,
-                          const float *rows, ptrdiff_t features, const float *terms, double *first,
-                          double *second);
+    /* Adds one Gaussian's first and second moments about its mean, and returns its count. */
+    double (*add_moments)(const Weights *weights, ptrdiff_t count, const float *rows,
+                          ptrdiff_t features, const float *terms, double *first, double *second);
+    /* The same about `centre`, with a padded row of `second` for each feature. Only its lower
+     * triangle is whole. Scratch is as large as a block by frame. */
+    double (*add_products)(const Weights *weights, ptrdiff_t count, const float *rows,
+                           ptrdiff_t features, const float *centre, float *scratch, double *first,
+                           double *second);
     double (*sum)(const float *values, ptrdiff_t count);
 
     /* Subtracts each frame's highest score, which goes to `tops`; then exp, if `linear`. */
@@ -78,6 +124,10 @@ typedef struct {
                         const float *emission, double *prior, double *message);
     void (*max_step)(const Bands *bands, const double *previous, const float *emission,
                      int *offsets, double *message);
+    /* `count` of those steps for a model of up to FEW_STATES, in one or two sweeps. */
+    void (*log_sweep)(Sweep *sweeps, int ways, ptrdiff_t count);
+    void (*linear_sweep)(Sweep *sweeps, int ways, ptrdiff_t count);
+    void (*max_sweep)(Sweep *sweep, ptrdiff_t count, int *offsets);
     /* posteriors = alpha * beta, normalised in each frame; all by frame. */
     void (*log_posteriors)(const double *alpha, const double *beta, ptrdiff_t states,
                            ptrdiff_t count, float *posteriors);

@@ -73,97 +73,98 @@ KERNEL void log_step(const Bands *shared, const double *previous, const float *e
 
 /* A model of up to HALF states fills only the low half of a Wide. Kernels that branch on this get a
  * copy of their loop in which the high half is dead code. */
-INLINE Wide trimmed(Wide x, const int few_states) { return few_states ? (Wide){x.low, {0}} : x; }
-
-INLINE void max_tile(const Bands *bands, const double *previous, const float *emission, size_t j,
-                     const int few_states, int *offsets, double *message) {
-    Wide top = splat_wide(-INFINITY), offset = splat_wide(0);
-    for (ptrdiff_t k = bands->first[j / PAD]; k < bands->first[j / PAD + 1]; k++) {
-        Wide score = arrival(bands, k, previous, j);
-        Doubles own = splat_double((double)bands->offsets[k]);
-        offset.low = choose_doubles(score.low > top.low, own, offset.low);
-        offset.high = choose_doubles(score.high > top.high, own, offset.high);
-        top = larger_wide(top, score);
-    }
-    store(offsets + j, (Floats) __builtin_convertvector(narrow(trimmed(offset, few_states)), Ints));
-    store_wide(message + j, trimmed(plus(top, widen(load(emission + j))), few_states));
-}
+INLINE Wide trimmed(Wide x, const int one_half) { return one_half ? (Wide){x.low, {0}} : x; }
 
 KERNEL void max_step(const Bands *shared, const double *previous, const float *emission,
                      int *offsets, double *message) {
     const Bands bands = *shared;
-    if (bands.states <= HALF) max_tile(&bands, previous, emission, 0, 1, offsets, message);
-    else
-        for (ptrdiff_t j = 0; j < bands.states; j += LANES)
-            max_tile(&bands, previous, emission, j, 0, offsets, message);
+    for (size_t j = 0; j < (size_t)bands.states; j += LANES) {
+        Wide top = splat_wide(-INFINITY), offset = splat_wide(0);
+        for (ptrdiff_t k = bands.first[j / PAD]; k < bands.first[j / PAD + 1]; k++) {
+            Wide score = arrival(&bands, k, previous, j);
+            Doubles own = splat_double((double)bands.offsets[k]);
+            offset.low = choose_doubles(score.low > top.low, own, offset.low);
+            offset.high = choose_doubles(score.high > top.high, own, offset.high);
+            top = larger_wide(top, score);
+        }
+        store_as_ints(offsets + j, offset.low);
+        store_as_ints(offsets + j + HALF, offset.high);
+        emit(top, emission, j, NULL, message);
+    }
 }
 
 /* The sum of `count` rows, each times its factor. Several running sums hide latency. */
 INLINE Wide combine_rows(const double *rows, ptrdiff_t pitch, const double *factors,
-                         ptrdiff_t factor_pitch, ptrdiff_t count, const int ways) {
+                         ptrdiff_t factor_pitch, ptrdiff_t count) {
     Wide sums[4] = {splat_wide(0), splat_wide(0), splat_wide(0), splat_wide(0)};
     ptrdiff_t i = 0;
 #define ADD_ROW(sum, i)                                                                            \
     sum = plus(sum, times(load_wide(rows + (i) * pitch), splat_wide(factors[(i) * factor_pitch])))
-    for (; i + ways <= count; i += ways)
-        UNROLL for (int way = 0; way < ways; way++) ADD_ROW(sums[way], i + way);
-    for (; i < count; i++) ADD_ROW(sums[ways - 1], i);
+    for (; i + 4 <= count; i += 4)
+        UNROLL for (int way = 0; way < 4; way++) ADD_ROW(sums[way], i + way);
+    for (; i < count; i++) ADD_ROW(sums[3], i);
 #undef ADD_ROW
-    if (ways == 1) return sums[0];
     return plus(plus(sums[0], sums[1]), plus(sums[2], sums[3]));
 }
 
 KERNEL void linear_step(const double *matrix, ptrdiff_t states, const double *previous,
                         const float *emission, double *prior, double *message) {
-    if (states <= HALF) {
-        Doubles total = combine_rows(matrix, PAD, previous, 1, states, 1).low;
-        store_doubles(prior, total);
-        store_doubles(message, total * widen(load(emission)).low);
-        return;
-    }
     for (ptrdiff_t j = 0; j < states; j += LANES) {
-        Wide total = combine_rows(matrix + j, padded(states), previous, 1, states, 4);
+        Wide total = combine_rows(matrix + j, padded(states), previous, 1, states);
         store_wide(prior + j, total);
         store_wide(message + j, times(total, widen(load(emission + j))));
     }
 }
 
-KERNEL void log_posteriors(const double *alpha, const double *beta, ptrdiff_t states,
-                           ptrdiff_t count, float *posteriors) {
+INLINE Wide log_joint(const double *alpha, const double *beta, const int one_half) {
+    Wide both = plus(load_wide(alpha), load_wide(beta));
+    return one_half ? (Wide){both.low, splat_double(-INFINITY)} : both;
+}
+
+/* Each stage is a loop of its own, which is short enough for several frames to overlap. */
+INLINE void normalise_logs(const double *alpha, const double *beta, ptrdiff_t states,
+                           const int one_half, ptrdiff_t count, float *posteriors) {
     const ptrdiff_t width = padded(states);
-    for (ptrdiff_t t = 0; t < count; t++, alpha += width, beta += width, posteriors += width) {
-        Wide top = splat_wide(-INFINITY);
-        for (ptrdiff_t j = 0; j < states; j += LANES)
-            top = larger_wide(plus(load_wide(alpha + j), load_wide(beta + j)), top);
+    for (ptrdiff_t row = 0; row < count * width; row += width) {
+        Wide top = log_joint(alpha + row, beta + row, one_half);
+        for (ptrdiff_t j = row + LANES; j < row + states; j += LANES)
+            top = larger_wide(log_joint(alpha + j, beta + j, one_half), top);
         top = splat_wide(lane_max(top));
-        Floats mass = splat(0);
-        for (ptrdiff_t j = 0; j < states; j += LANES) {
-            Wide both = plus(load_wide(alpha + j), load_wide(beta + j));
-            Floats share = power_of_two(narrow(minus(both, top)), NEGLIGIBLE);
-            store(posteriors + j, share);
-            mass += share;
-        }
-        float factor = 1.0f / (float)lane_sum(widen(mass));
+        for (ptrdiff_t j = row; j < row + states; j += LANES)
+            store(posteriors + j, narrow(minus(log_joint(alpha + j, beta + j, one_half), top)));
+    }
+    for (float *row = posteriors; row < posteriors + count * width; row += width)
         for (ptrdiff_t j = 0; j < states; j += LANES)
-            store(posteriors + j, load(posteriors + j) * factor);
+            store(row + j, power_of_two(load(row + j), NEGLIGIBLE));
+    for (float *row = posteriors; row < posteriors + count * width; row += width) {
+        Floats mass = load(row);
+        for (ptrdiff_t j = LANES; j < states; j += LANES) mass += load(row + j);
+        float factor = 1.0f / (float)lane_sum(trimmed(widen(mass), one_half));
+        for (ptrdiff_t j = 0; j < states; j += LANES) store(row + j, load(row + j) * factor);
     }
 }
 
-INLINE Wide joint(const double *alpha, const double *beta, const int few_states) {
-    return trimmed(times(load_wide(alpha), load_wide(beta)), few_states);
+KERNEL void log_posteriors(const double *alpha, const double *beta, ptrdiff_t states,
+                           ptrdiff_t count, float *posteriors) {
+    if (states <= HALF) normalise_logs(alpha, beta, HALF, 1, count, posteriors);
+    else normalise_logs(alpha, beta, states, 0, count, posteriors);
+}
+
+INLINE Wide joint(const double *alpha, const double *beta, const int one_half) {
+    return trimmed(times(load_wide(alpha), load_wide(beta)), one_half);
 }
 
 INLINE void normalise_rows(const double *alpha, const double *beta, ptrdiff_t states,
-                           const int few_states, ptrdiff_t count, float *posteriors) {
+                           const int one_half, ptrdiff_t count, float *posteriors) {
     const ptrdiff_t width = padded(states);
     for (ptrdiff_t t = 0; t < count; t++, alpha += width, beta += width, posteriors += width) {
-        Wide mass = joint(alpha, beta, few_states);
+        Wide mass = joint(alpha, beta, one_half);
         for (ptrdiff_t j = LANES; j < states; j += LANES)
-            mass = plus(mass, joint(alpha + j, beta + j, few_states));
+            mass = plus(mass, joint(alpha + j, beta + j, one_half));
         Wide factor = splat_wide(1.0 / lane_sum(mass));
         for (ptrdiff_t j = 0; j < states; j += LANES) {
-            Wide exact = times(joint(alpha + j, beta + j, few_states), factor);
-            Floats share = narrow(trimmed(exact, few_states));
+            Wide exact = times(joint(alpha + j, beta + j, one_half), factor);
+            Floats share = narrow(trimmed(exact, one_half));
             store(posteriors + j, choose(share > exp2f(NEGLIGIBLE), share, splat(0)));
         }
     }
@@ -190,21 +191,25 @@ KERNEL void log_transitions(const Bands *backward, const float *posteriors, cons
         }
 }
 
-KERNEL void linear_transitions(ptrdiff_t states, const float *posteriors, double *beta,
-                               const double *later, ptrdiff_t count, double *uses) {
-    const ptrdiff_t width = padded(states);
+INLINE void count_moves(ptrdiff_t states, const int one_half, const float *posteriors,
+                        double *beta, const double *later, ptrdiff_t count, double *uses) {
+    const ptrdiff_t width = one_half ? PAD : padded(states), columns = one_half ? HALF : states;
     for (ptrdiff_t row = 0; row < count * width; row += width)
-        for (ptrdiff_t i = 0; i < states; i += LANES) {
-            Wide above = widen(load(posteriors + row + i)), below = load_wide(beta + row + i);
-            store_wide(beta + row + i, (Wide){above.low / below.low, above.high / below.high});
-        }
+        for (ptrdiff_t i = row; i < row + columns; i += HALF)
+            store_doubles(beta + i, load_as_doubles(posteriors + i) / load_doubles(beta + i));
     const ptrdiff_t span = 32; /* frames, whose rows stay in the first-level cache */
     for (ptrdiff_t t = 0; t < count; t += span)
-        for (ptrdiff_t j = 0; j < states; j += LANES)
+        for (ptrdiff_t j = 0; j < columns; j += LANES)
             for (ptrdiff_t i = 0; i < states; i++) {
                 double *target = uses + i * width + j;
                 ptrdiff_t frames = count - t < span ? count - t : span, row = t * width;
-                Wide total = combine_rows(later + row + j, width, beta + row + i, width, frames, 4);
-                store_wide(target, plus(load_wide(target), total));
+                Wide total = combine_rows(later + row + j, width, beta + row + i, width, frames);
+                store_wide(target, trimmed(plus(load_wide(target), total), one_half));
             }
+}
+
+KERNEL void linear_transitions(ptrdiff_t states, const float *posteriors, double *beta,
+                               const double *later, ptrdiff_t count, double *uses) {
+    if (states <= HALF) count_moves(states, 1, posteriors, beta, later, count, uses);
+    else count_moves(states, 0, posteriors, beta, later, count, uses);
 }

@@ -28,6 +28,7 @@ typedef int32_t Ints __attribute__((vector_size(4 * LANES)));
 typedef uint32_t Bits __attribute__((vector_size(4 * LANES)));
 typedef double Doubles __attribute__((vector_size(4 * LANES)));
 typedef int64_t Longs __attribute__((vector_size(4 * LANES)));
+typedef int32_t HalfInts __attribute__((vector_size(2 * LANES)));
 /* As many doubles as Floats has floats. */
 typedef struct {
     Doubles low, high;
@@ -37,11 +38,15 @@ typedef struct {
 #define X86(operation) _mm512_##operation
 #define ZIP_LOW 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
 #define ZIP_HIGH 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
+#define ONE_UP 7, 8, 9, 10, 11, 12, 13, 14
+#define ONE_DOWN 1, 2, 3, 4, 5, 6, 7, 8
 #define IOTA {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
 #elif LANES == 8
 #define X86(operation) _mm256_##operation
 #define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
 #define ZIP_HIGH 4, 12, 5, 13, 6, 14, 7, 15
+#define ONE_UP 3, 4, 5, 6
+#define ONE_DOWN 1, 2, 3, 4
 #define IOTA {0, 1, 2, 3, 4, 5, 6, 7}
 #else
 #ifdef __x86_64__
@@ -49,13 +54,15 @@ typedef struct {
 #endif
 #define ZIP_LOW 0, 4, 1, 5
 #define ZIP_HIGH 2, 6, 3, 7
+#define ONE_UP 1, 2
+#define ONE_DOWN 1, 2
 #define IOTA {0, 1, 2, 3}
 #endif
 
 #ifdef __clang__
-#define SHUFFLE(a, b, order) __builtin_shufflevector(a, b, order)
+#define SHUFFLE(Order, a, b, order) __builtin_shufflevector(a, b, order)
 #else
-#define SHUFFLE(a, b, order) __builtin_shuffle(a, b, (Ints){order})
+#define SHUFFLE(Order, a, b, order) __builtin_shuffle(a, b, (Order){order})
 #endif
 
 INLINE Ints splat_int(int value) { return value + (Ints){0}; }
@@ -96,12 +103,16 @@ INLINE void transpose_square(Floats square[LANES]) {
     Floats zipped[LANES];
     UNROLL for (int pass = 0; pass < __builtin_ctz(LANES); pass++) {
         UNROLL for (int i = 0; i < HALF; i++) {
-            zipped[2 * i] = SHUFFLE(square[i], square[i + HALF], ZIP_LOW);
-            zipped[2 * i + 1] = SHUFFLE(square[i], square[i + HALF], ZIP_HIGH);
+            zipped[2 * i] = SHUFFLE(Ints, square[i], square[i + HALF], ZIP_LOW);
+            zipped[2 * i + 1] = SHUFFLE(Ints, square[i], square[i + HALF], ZIP_HIGH);
         }
         UNROLL for (int i = 0; i < LANES; i++) square[i] = zipped[i];
     }
 }
+
+/* Each lane of x takes the value of the one below it, or above it, in a longer vector. */
+INLINE Doubles shifted_up(Doubles below, Doubles x) { return SHUFFLE(Longs, below, x, ONE_UP); }
+INLINE Doubles shifted_down(Doubles x, Doubles above) { return SHUFFLE(Longs, x, above, ONE_DOWN); }
 
 INLINE Floats choose(Ints mask, Floats yes, Floats no) {
     return (Floats)((mask & (Ints)yes) | (~mask & (Ints)no));
@@ -168,6 +179,32 @@ INLINE Floats narrow(Wide x) {
 #else
     return (Floats){x.low[0], x.low[1], x.high[0], x.high[1]};
 #endif
+}
+
+/* Into the low lanes. The others are zero. */
+INLINE Floats narrow_half(Doubles x) {
+#if LANES == 16
+    return _mm512_zextps256_ps512(_mm512_cvtpd_ps(x));
+#elif LANES == 8
+    return _mm256_zextps128_ps256(_mm256_cvtpd_ps(x));
+#else
+    return narrow((Wide){x, {0}});
+#endif
+}
+
+INLINE Doubles load_as_doubles(const float *source) {
+#if LANES == 16
+    return _mm512_cvtps_pd(_mm256_loadu_ps(source));
+#elif LANES == 8
+    return _mm256_cvtps_pd(_mm_loadu_ps(source));
+#else
+    return widen(load(source)).low;
+#endif
+}
+
+INLINE void store_as_ints(int *target, Doubles x) {
+    HalfInts whole = __builtin_convertvector(x, HalfInts);
+    memcpy(target, &whole, sizeof whole);
 }
 
 INLINE Wide splat_wide(double value) { return (Wide){splat_double(value), splat_double(value)}; }

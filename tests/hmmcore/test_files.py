@@ -59,7 +59,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (pickle.dumps(GMM()), "not a usable"),
         (b"[" * 100_000, "not a usable"),
         (b"{}", "has no 'format'"),
-        (b'{"format": "hmmcore", "version": 2}', "version 2 .* upgrade"),
+        (b'{"format": "hmmcore", "version": 3}', "version 3 .* upgrade"),
         (VERSION_1.read_bytes()[:-40], "not a usable"),
         (VERSION_1.read_bytes().replace(b'"GMMHMM"', b'"GMM"'), "does not hold a GMMHMM"),
         (VERSION_1.read_bytes().replace(b'"tol"', b'"self"'), "has settings that"),

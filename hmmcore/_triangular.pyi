@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmcore.checks import Doubles
+
+def positive_definite(matrices: Doubles) -> NDArray[np.bool_]: ...
