@@ -8,6 +8,8 @@ from pathlib import Path
 
 from speakerid.scratch import scratch_folder
 
+_SQLITE_ENDINGS = ("journal", "wal", "shm")
+
 
 @contextmanager
 def draft_of(path: Path, *, replace: bool) -> Iterator[Path]:
@@ -16,6 +18,9 @@ def draft_of(path: Path, *, replace: bool) -> Iterator[Path]:
     Unless it may `replace` one, a file that is there before or after is a FileExistsError.
     """
     path = path.absolute()
+    database, _, ending = path.name.rpartition("-")
+    if database and ending in _SQLITE_ENDINGS and path.with_name(database).is_file():
+        raise OSError(errno.EINVAL, f"SQLite keeps that name for {database}, and would delete it")
     if not replace:
         _check_free(path)
     with scratch_folder(path.parent) as folder:

@@ -209,6 +209,55 @@ def test_a_recording_within_a_chunk_is_not_played(kind):
     assert_same(clean[:36] + chunk + clean[36:] + chunk + b"\n", clean)
 
 
+@pytest.mark.parametrize("kind", ["wav", "float wav"])
+def test_headers_within_the_stated_sound_are_not_played(kind):
+    parts = written(kind, 0), written(kind, 1)
+    sound = parts[0].index(b"data") + 8
+    for inside in (parts[0] + parts[1], parts[0][sound:] + parts[1]):
+        assert_same(parts[0][: sound - 4] + struct.pack("<I", len(inside)) + inside, *parts)
+
+
+def test_a_second_data_chunk_is_not_dropped_in_silence():
+    with pytest.raises(AudioError, match="more than one data chunk"):
+        load_audio(written("wav", 0) + written("wav", 1)[36:])
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "offset"),
+    [
+        ("wav", b"data", 0),
+        ("webm", b"\x1fC\xb6u", 0),
+        ("browser's webm", b"\x1fC\xb6u", 0),
+        ("m4a", b"mdat", -4),
+        ("m4a", b"moov", -4),
+    ],
+)
+@pytest.mark.parametrize("stray", wrapping.STRAY_BYTES)
+def test_stray_bytes_between_headers_and_sound_lose_nothing(kind, name, offset, stray):
+    content = written(kind)
+    place = content.index(name) + offset
+    assert_same(content[:place] + stray(generator(kind)) + content[place:], content)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "offset", "layout"),
+    [
+        pytest.param("wav", b"RIFF", 4, "<I", id="a file's size"),
+        pytest.param("24-bit wav", b"RIFF", 4, "<I", id="a 24-bit file's size"),
+        pytest.param("24-bit wav", b"fmt ", 16, "<I", id="bytes a second"),
+        pytest.param("float wav", b"fact", 8, "<I", id="a count of frames"),
+        pytest.param("aiff", b"COMM", 10, ">I", id="AIFF's count"),
+        pytest.param("mp3", b"Xing", 8, ">I", id="MP3's count"),
+        pytest.param("webm", b"\x18S\x80g", 8, ">I", id="a segment's size"),
+    ],
+)
+def test_a_number_that_was_never_brought_up_to_date_loses_no_sound(kind, name, offset, layout):
+    content = bytearray(written(kind))
+    at = content.index(name) + offset
+    struct.pack_into(layout, content, at, struct.unpack_from(layout, content, at)[0] // 2)
+    assert len(loaded(content)) == pytest.approx(len(loaded(written(kind))), abs=0.05 * RATE)
+
+
 @pytest.mark.parametrize("total", [0, 4096, len(SPEECH) // 2])
 def test_a_flac_with_a_stale_count_is_read_to_its_end(total):
     content = written("flac")
@@ -334,11 +383,11 @@ def test_a_duration_from_another_clock_counts_only_if_the_file_ends_abruptly(fac
 
 
 @pytest.mark.parametrize("box", [b"mvhd", b"mdhd"])
-@pytest.mark.parametrize("factor", [0, 3])
+@pytest.mark.parametrize("factor", [0, 0.5, 3])
 def test_an_m4a_with_a_wrong_duration_is_read(box, factor):
     content = written("m4a")
     at = content.index(box) + 20
-    duration = struct.pack(">I", factor * struct.unpack_from(">I", content, at)[0])
+    duration = struct.pack(">I", int(factor * struct.unpack_from(">I", content, at)[0]))
     assert_same_but_for_padding(content[:at] + duration + content[at + 4 :], content)
 
 

@@ -172,3 +172,10 @@ def test_the_journal_of_a_deleted_bank_is_not_replayed_into_a_new_one(bank, suff
         )
     with open_bank(new) as made:
         assert made.speakers == bank.speakers
+
+
+@pytest.mark.parametrize("ending", ["-journal", "-wal", "-shm"])
+def test_nothing_is_saved_under_a_name_that_sqlite_would_delete(bank, ending):
+    for save in (bank.backup, lambda path: bank.export_speakers(path, NAME)):
+        with pytest.raises(SpeakerIdError, match="would delete it"):
+            save(f"{bank.path}{ending}")

@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from speakerid.audio.containers import frames
-from speakerid.audio.containers.landmarks import find_landmark, landmark_within, starts_with
+from speakerid.audio.containers.landmarks import REACH, find_landmark, landmark_within, starts_with
 from speakerid.audio.containers.part import (
     MAX_ELEMENTS,
     Content,
@@ -20,6 +22,7 @@ from speakerid.audio.containers.part import (
     damaged,
     truncated,
 )
+from speakerid.errors import AudioError
 
 _PLACEHOLDER = 0x7F000000  # Programs that write to a pipe state 0, or this size or a larger one.
 _SLACK = 256  # Bytes. Some recorders count the header as sound.
@@ -76,6 +79,10 @@ class _Chunks:
             found[chunk.name] = chunk
             if chunk.name == name:
                 return found
+        # Stray bytes, or a chunk with a wrong size, have led the walk astray.
+        if (position := content.find(name, position, position + REACH)) >= 0:
+            for chunk in self.walk(content, position):
+                return found | {name: chunk}
         raise damaged()
 
 
@@ -130,7 +137,19 @@ def cut_wav(content: Content, start: int) -> Part:
         block=block or 1,
         pcm16=pcm16,
     )
+    # Joined files may have had their first header mended, or been put whole inside another.
+    if data.start + size == len(content) and (inner := _inner_wav(content, data.start)):
+        return _resized(content, start, sound, inner - data.start, inner)
     return _cut(content, start, sound)
+
+
+def _inner_wav(content: Content, start: int) -> int | None:
+    """Every plain WAV comes this way, and NumPy rules most out ten times as fast as `find`."""
+    pairs = np.frombuffer(content, "<u2", min(len(content) - start, REACH) // 2, start)
+    if not (pairs == int.from_bytes(b"WA", "little")).any():
+        return None
+    inner = content.find(b"WAVEfmt ", start + 8, start + REACH) - 8
+    return inner if inner > 0 and starts_with(content, inner) else None
 
 
 def cut_w64(content: Content, start: int) -> Part:
@@ -217,6 +236,8 @@ def _after_metadata(content: Content, sound: _Sound) -> int:
     for chunk in sound.chunks.walk(content, end):
         if chunk.start + chunk.size > len(content) or starts_with(content, end):
             break
+        if chunk.name == b"data" and chunk.size:
+            raise AudioError("its sound is in more than one data chunk; export it again")
         end = min(sound.chunks.after(content, chunk.start, chunk.size), len(content))
     return end
 

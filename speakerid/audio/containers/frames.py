@@ -122,7 +122,9 @@ def cut_mp3(content: Content, start: int) -> Part:
         raise damaged()
     part, frames = _cut(content, start, start, _MPEG)
     count = _COUNT.match(content, start)
-    if count and count[1][0] & 1:
+    # The count may take in frames that follow at another rate.
+    goes_on = run_at(content, part.end) and not _COUNT.match(content, part.end)
+    if count and count[1][0] & 1 and not goes_on:
         _, (rate, samples, _) = _read_mpeg(header[0])
         stated = int.from_bytes(count[2])
         if part.gapless and stated > frames:

@@ -15,7 +15,7 @@ from speakerid.audio.containers.part import (
 )
 
 _SEGMENT, _INFO, _CLUSTER = b"\x18S\x80g", b"\x15I\xa9f", b"\x1fC\xb6u"
-_TIME_UNIT, _DURATION = b"*\xd7\xb1", b"D\x89"
+_TRACKS, _TIME_UNIT, _DURATION = b"\x16T\xaek", b"*\xd7\xb1", b"D\x89"
 _UNKNOWN_SIZE = b"\1" + b"\xff" * 7
 _SIZE = rb"(?:[\x80-\xff]|[\x40-\x7f].|[\x20-\x3f]..|[\x10-\x1f]...|\x08....|\x01\0.{6})"
 _IN_SEGMENT = (_CLUSTER, b"\x1cS\xbbk", b"\x11M\x9bt", b"\x12T\xc3g", b"\x19A\xa4i", b"\x10C\xa7p")
@@ -26,6 +26,7 @@ _IN_CLUSTER = (
     rb"\xec%b\0\0" % _SIZE,  # empty space
 )
 _ELEMENT = re.compile(b"|".join(_IN_CLUSTER + _IN_SEGMENT), re.DOTALL)
+_HEADER = re.compile(b"|".join([_INFO, _TRACKS, *_IN_SEGMENT[1:], rb"\xec", rb"\xbf\x84"]))
 _RESUMPTIONS = (*_IN_SEGMENT[:2], rb"\xa3%b\x81..\x80" % _SIZE)
 
 
@@ -92,20 +93,20 @@ class _Clusters:
 
 
 def _read_headers(content: Content, position: int) -> tuple[int, float]:
-    """Return where the first cluster is, and the stated duration in seconds or 0."""
-    unit, duration = 10**6, 0.0
+    """Return where the headers end, and the stated duration in seconds or 0."""
+    unit, duration, info_end = 10**6, 0.0, 0
     for _ in range(MAX_ELEMENTS):
-        if position == len(content):
+        if position >= info_end and not _HEADER.match(content, position):
             break
         name, body, size = _element(content, position)
-        if name == _CLUSTER:
-            break
-        value = content[body : body + min(size or 0, 8)]
+        end = body + (size or 0)
+        if end > len(content):
+            raise truncated()
         if name == _TIME_UNIT:
-            unit = int.from_bytes(value)
-        elif name == _DURATION:
-            (duration,) = struct.unpack(">f" if size == 4 else ">d", value)
-        position = body if name == _INFO else body + (size or 0)
+            unit = int.from_bytes(content[body : min(end, body + 8)])
+        elif name == _DURATION and size:
+            (duration,) = struct.unpack_from(">f" if size == 4 else ">d", content, body)
+        position, info_end = (body, end) if name == _INFO else (end, info_end)
     return position, unit * duration / 1e9 if duration > 0 else 0.0
 
 

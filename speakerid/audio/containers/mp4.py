@@ -14,7 +14,7 @@ from speakerid.audio.containers.part import (
 
 _BOX = struct.Struct(">I4s")
 _NEEDED = {b"moov", b"mdat", b"moof"}
-_RESUMPTIONS = (rb"\0...moof\0\0\0\x10mfhd", rb"\0...moov\0\0\0[lx]mvhd")
+_RESUMPTIONS = (rb"\0...moof\0\0\0\x10mfhd", rb"\0...moov\0\0\0[lx]mvhd", rb"\0...mdat")
 
 
 def cut(content: Content, start: int) -> Part:
