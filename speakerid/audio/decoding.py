@@ -94,4 +94,6 @@ def _read_raw(content: Content, raw: RawAudio) -> Channels:
 
 def _from_16_bit(samples: NDArray[np.int16]) -> NDArray[np.float32]:
     """NumPy does this five times as fast as libsndfile."""
-    return np.multiply(samples.T, np.float32(2**-15), order="C")
+    channels = samples.T.astype(np.float32, "C")
+    channels *= 2**-15
+    return channels

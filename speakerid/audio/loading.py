@@ -59,12 +59,13 @@ def _read(recording: Recording) -> tuple[NDArray[np.float32], int, float]:
         raise AudioError(f"{name}: it cannot be read ({error.strerror or error})") from None
 
     channels = np.ascontiguousarray(channels)
-    peak = max(float(channels.max()), -float(channels.min()))
+    highest, lowest = float(channels.max()), float(channels.min())
+    peak = max(highest, -lowest)
     if not np.isfinite(peak):
         raise AudioError(f"{name}: it has samples that are NaN or infinite")
     if peak > _OVERSHOOT:
         channels /= peak
-    clipped = _clipped_share(channels, rail=min(peak, 1.0))
+    clipped = _clipped_share(channels, highest, lowest)
     channels -= channels.mean(axis=1, keepdims=True)
     return channels, source_rate, clipped
 
@@ -81,12 +82,17 @@ def _audio(
     return Audio(samples, rate, source_rate, clipped, name)
 
 
-def _clipped_share(channels: NDArray[np.float32], *, rail: float) -> float:
+def _clipped_share(channels: NDArray[np.float32], highest: float, lowest: float) -> float:
     """Return the share for the worst channel."""
+    rail = min(max(highest, -lowest), 1.0)
     if rail < _QUIETEST_RAIL:
         return 0.0
     near = 0.995 * rail
-    counts = (np.count_nonzero(c >= near) + np.count_nonzero(c <= -near) for c in channels)
+    counts = (
+        (highest >= near and np.count_nonzero(channel >= near))
+        + (lowest <= -near and np.count_nonzero(channel <= -near))
+        for channel in channels
+    )
     return float(max(counts) / channels.shape[1])
 
 

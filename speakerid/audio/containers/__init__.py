@@ -12,12 +12,11 @@ from collections.abc import Callable, Iterator
 
 from speakerid.audio.containers import chunked, flac, frames, matroska, mp4, ogg, opaque
 from speakerid.audio.containers.landmarks import Landmark, look_ahead, skip_tags, starts_with
-from speakerid.audio.containers.part import Content, Part, truncated
+from speakerid.audio.containers.part import MAX_PARTS, Content, Part, truncated
 from speakerid.errors import AudioError
 
 __all__ = ["Content", "Part", "has_header", "split"]
 
-MAX_PARTS = 10_000
 
 _CUTTERS: dict[str, Callable[[Content, int], Part]] = {
     "aiff": chunked.cut_aiff,

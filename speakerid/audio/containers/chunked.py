@@ -30,14 +30,6 @@ _CHANCE_RUN = 32  # Bytes of sound that may all look like text.
 _NAME = re.compile(rb"[ -~]{4}")
 _TEXT = bytes(range(0x20, 0x7F)) + b"\t\r\n"
 _FILLER = b"\0\xff"
-# Where the sound has no size to go by, the chunks that follow it are known by their names.
-_METADATA = (
-    *(name + rb"..\0\0" for name in b"LIST,cue ,bext,iXML,_PMX,JUNK,smpl,DISP,PEAK".split(b",")),
-    *(name + rb"\0\0" for name in b"NAME,ANNO,AUTH,MARK,COMT,APPL,LIST".split(b",")),
-    *(name + rb"....ID3" for name in (b"id3 ", b"ID3 ")),
-    rb"LIST....INFO",
-    rb"info\0{6}",
-)
 
 
 class _Chunk(NamedTuple):
@@ -202,7 +194,7 @@ def _cut(content: Content, start: int, sound: _Sound) -> Part:
     if sound.start > len(content):
         raise truncated()
     if not 0 < sound.size < _PLACEHOLDER:
-        end = find_landmark(content, sound.start, _METADATA).start
+        end = find_landmark(content, sound.start, or_chunk=True).start
         # Text may follow, but zeros are as likely to be silence as padding.
         size = _without_ending(content, sound.start, end, _TEXT)
         return _resized(content, start, sound, size, end, vouched=0.0)
@@ -219,7 +211,7 @@ def _cut(content: Content, start: int, sound: _Sound) -> Part:
     if end > stated_end + sound.chunks.alignment or frames.run_at(content, end):
         return _as_stated(content, start, sound, end)
 
-    overrun_end = find_landmark(content, stated_end, _METADATA).start
+    overrun_end = find_landmark(content, stated_end, or_chunk=True).start
     overrun = _without_ending(content, stated_end, overrun_end, _TEXT + _FILLER)
     if overrun < _SLACK:
         return _as_stated(content, start, sound, stated_end)

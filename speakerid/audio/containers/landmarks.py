@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from speakerid.audio.containers.part import MAX_ELEMENTS, Content, too_many_elements
 
 REACH = 2**26
 """Bytes. A search goes no further, so that a huge file of something else is soon refused."""
-_LONGEST = 200  # Bytes, which any pattern fits in.
+_LONGEST = 130  # Bytes, which any pattern fits in.
+_BLOCK = 2**16  # bytes
 
 
 class _Pattern(NamedTuple):
@@ -23,8 +27,10 @@ class _Pattern(NamedTuple):
 
 # The kinds are FFmpeg's names. WAV and FLAC are tried first, which saves compiling the rest.
 _HEADERS = (
-    _Pattern("wav", b"R", rb"(?:IF[FX]|F64)....WAVE"),
+    _Pattern("wav", b"RIFF", rb"....WAVE"),
     _Pattern("flac", b"fLaC", rb'[\0\x80]\0\0"'),
+    _Pattern("wav", b"RIFX", rb"....WAVE"),
+    _Pattern("wav", b"RF64", rb"....WAVE"),
     _Pattern("aiff", b"FORM", rb"....AIF[FC]"),
     _Pattern("amr", b"#!AMR", rb"(?:-WB)?\n"),
     _Pattern("asf", b"0&\xb2u\x8ef\xcf\x11"),
@@ -54,12 +60,26 @@ _TAGS = (
     _Pattern("ape", b"APETAGEX", rb".{24}"),
     _Pattern("lyrics", b"LYRICSBEGIN"),
 )
+# Where sound has no size to go by, the chunks that follow it are known by their names.
+_CHUNKS = (
+    *(
+        _Pattern("chunk", name, rb"..\0\0")
+        for name in (b"LIST", b"cue ", b"bext", b"iXML", b"_PMX", b"JUNK", b"smpl")
+    ),
+    *(
+        _Pattern("chunk", name, rb"\0\0")
+        for name in (b"NAME", b"ANNO", b"AUTH", b"MARK", b"COMT", b"APPL", b"LIST")
+    ),
+    *(_Pattern("chunk", name, rb"....ID3") for name in (b"id3 ", b"ID3 ")),
+    _Pattern("chunk", b"LIST", rb"....INFO"),
+    _Pattern("chunk", b"info", rb"\0{6}"),
+)
 _HEADER_KINDS = {pattern.kind for pattern in _HEADERS} | {"aac"}
 
 
 class Landmark(NamedTuple):
     kind: str
-    """A header's, a tag's, "sought" for a caller's own pattern, or "end" for that of the file."""
+    """A header's, a tag's, "chunk", "sought" for a caller's own pattern, or "end"."""
     start: int
     end: int
     """After a tag, or else `start`."""
@@ -78,23 +98,17 @@ def starts_with(content: Content, position: int) -> Landmark | None:
 
 
 def find_landmark(
-    content: Content, position: int, sought: tuple[bytes, ...] = (), *, stop: int | None = None
+    content: Content, position: int, *, stop: int | None = None, or_chunk: bool = False
 ) -> Landmark:
-    """Return the next header, tag or pattern among `sought`, or else the end of the file."""
-    patterns = _HEADERS + _TAGS
-    stop = position + REACH if stop is None else stop
-    if position < len(content):
-        for match in _anywhere(patterns, sought).finditer(content, position, stop + _LONGEST):
-            start = match.start(match.lastindex or 0)
-            if start >= stop:
-                break
-            if not match.lastindex:
-                return Landmark("sought", start, start)
-            kind = patterns[match.lastindex - 1].kind
-            if start >= position:
-                is_tag = kind not in _HEADER_KINDS
-                end = _tag_end(content, kind, start, match.end()) if is_tag else start
-                return Landmark(kind, start, end)
+    """Return the next header or tag, or else the end of the file."""
+    patterns = _HEADERS + _TAGS + _CHUNKS * or_chunk
+    stop = min(position + REACH if stop is None else stop, len(content))
+    matches = _anywhere(patterns, ()).finditer
+    for first, last in _likely_stretches(content, position, stop, _pairs_in(patterns)):
+        for match in matches(content, first, last + _LONGEST):
+            landmark = _landmark(content, match, patterns)
+            if match.start() <= last and position <= landmark.start < stop:
+                return landmark
     return Landmark("end", len(content), len(content))
 
 
@@ -105,18 +119,16 @@ def landmark_within(content: Content, start: int, stop: int) -> Landmark | None:
 
 
 def look_ahead(content: Content, position: int, sought: tuple[bytes, ...]) -> Iterator[Landmark]:
-    """Yield each match of `sought` that is outside a tag, and then the next header or the end."""
-    stop = position + REACH
+    """Yield each header and each match of `sought`, unless it is within a tag."""
+    patterns, earliest, stop = _HEADERS + _TAGS, position, position + REACH
+    search = _anywhere(patterns, sought).search
     for _ in range(MAX_ELEMENTS):
-        landmark = find_landmark(content, position, sought, stop=stop)
-        if landmark.kind == "sought":
-            yield landmark
-            position = landmark.start + 1
-        elif landmark.is_header or landmark.kind == "end":
-            yield landmark
+        if not (match := search(content, position, stop)):
             return
-        else:
-            position = landmark.end
+        landmark = _landmark(content, match, patterns)
+        if landmark.start >= earliest and landmark.end == landmark.start:
+            yield landmark
+        position = max(landmark.end, match.start() + 1)
 
 
 def resume(content: Content, position: int, sought: tuple[bytes, ...]) -> int | None:
@@ -134,6 +146,36 @@ def skip_tags(content: Content, position: int) -> int:
             return position
         position = _tag_end(content, "id3v2", position, match.end())
     raise too_many_elements()
+
+
+def _likely_stretches(
+    content: Content, start: int, stop: int, is_likely: NDArray[np.bool_]
+) -> Iterator[tuple[int, int]]:
+    """Yield where a magic may be, by two of its bytes. That is several times as fast as `re`."""
+    stop = min(stop + _LONGEST, len(content))
+    for block in range(start, stop, _BLOCK):
+        pairs = np.frombuffer(content, "<u2", min(stop - block, _BLOCK) // 2, block)
+        places = block + 2 * np.flatnonzero(is_likely.take(pairs, mode="wrap"))
+        if len(places) > _BLOCK // _LONGEST:
+            yield block - 1, block + _BLOCK
+        else:
+            yield from ((place - 1, place) for place in places.tolist())
+
+
+@cache
+def _pairs_in(patterns: tuple[_Pattern, ...]) -> NDArray[np.bool_]:
+    table = np.zeros(2**16, bool)
+    table[[int.from_bytes(p.magic[at : at + 2], "little") for p in patterns for at in (0, 1)]] = (
+        True
+    )
+    return table
+
+
+def _landmark(content: Content, match: re.Match[bytes], patterns: tuple[_Pattern, ...]) -> Landmark:
+    start = match.start(match.lastindex or 0)
+    kind = patterns[match.lastindex - 1].kind if match.lastindex else "sought"
+    is_tag = any(kind == tag.kind for tag in _TAGS)
+    return Landmark(kind, start, _tag_end(content, kind, start, match.end()) if is_tag else start)
 
 
 def _tag_end(content: Content, kind: str, start: int, matched: int) -> int:

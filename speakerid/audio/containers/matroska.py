@@ -6,6 +6,7 @@ import struct
 from speakerid.audio.containers.landmarks import landmark_within, resume
 from speakerid.audio.containers.part import (
     MAX_ELEMENTS,
+    MAX_PARTS,
     Content,
     Part,
     Splice,
@@ -82,6 +83,8 @@ class _Clusters:
                 break
             if (found := resume(content, position + self.ends_abruptly, _RESUMPTIONS)) is None:
                 break
+            if len(self.strays) == MAX_PARTS:
+                raise damaged()
             self.strays.append((position, found))
             latest, position, cluster_end = found, found, cluster_end + found - position
             self.ends_abruptly = False

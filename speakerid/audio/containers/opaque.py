@@ -2,7 +2,7 @@
 
 from speakerid.audio.containers import frames
 from speakerid.audio.containers.landmarks import find_landmark
-from speakerid.audio.containers.part import MAX_ELEMENTS, Content, Part, truncated
+from speakerid.audio.containers.part import MAX_PARTS, Content, Part, truncated
 
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _ASF_IS_STREAMED = 1  # a flag
@@ -35,7 +35,7 @@ def _cut(content: Content, start: int, least_size: int, demuxer: str) -> Part:
     position = start + max(least_size, 1)
     if position > len(content):
         raise truncated()
-    for _ in range(MAX_ELEMENTS):
+    for _ in range(MAX_PARTS):
         landmark = find_landmark(content, position)
         # The first frame of an MP3 may be among the packets.
         if landmark.kind != "mp3" or frames.run_at(content, landmark.start):

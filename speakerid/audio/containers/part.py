@@ -13,6 +13,9 @@ Content: TypeAlias = bytes | mmap.mmap
 MOST_LOST = 0.15
 """Seconds. A packet or two may be lost where a stream was spliced."""
 
+MAX_PARTS = 10_000
+"""Files in a file, and stretches of stray bytes in a part."""
+
 MAX_ELEMENTS = 500_000
 """Chunks, pages or frames in one part. Ten minutes in the shortest packets are 240,000."""
 
@@ -51,7 +54,7 @@ class Splice:
     def __init__(self, content: Content, start: int) -> None:
         self._view = memoryview(content)
         self._pieces: list[bytes | memoryview] = []
-        self._start = start
+        self._start, self._strays = start, 0
 
     def __bool__(self) -> bool:
         """Say whether anything has been replaced."""
@@ -59,6 +62,9 @@ class Splice:
 
     def replace(self, start: int, end: int, replacement: bytes = b"") -> None:
         """Put other bytes, or none, in the place of some. Calls go from start to end."""
+        self._strays += not replacement
+        if self._strays > MAX_PARTS:
+            raise damaged()
         self._pieces += self._view[self._start : start], replacement
         self._start = end
 
