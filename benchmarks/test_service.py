@@ -1,9 +1,13 @@
-"""The service under 32 clients, with the server on one core. The voices are synthetic."""
+"""The service under 32 clients. The voices are synthetic."""
 
 import collections
 import http.client
 import itertools
 import os
+import re
+import selectors
+import socket
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -29,13 +33,13 @@ def bank_path(tmp_path):
 
 
 @contextmanager
-def on_core(index):
+def on_cores(count):
     """Confine this thread, and the threads and processes that it starts, where the system can."""
     if not hasattr(os, "sched_setaffinity"):
         yield
         return
     cores = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, [cores[index]])
+    os.sched_setaffinity(0, cores[:count])
     try:
         yield
     finally:
@@ -62,33 +66,79 @@ def send_all(url, requests):
     return statuses
 
 
+def crowd_identifies(url, token, probes):
+    """Return a function that sends each probe once from each client, and gives the statuses.
+
+    The clients share the server's cores, so they are bare sockets on one thread.
+    """
+    address, requests = httpx.URL(url), []
+    for probe in probes:
+        method, path, body, headers = encoded("/identify", token, {"file": probe})
+        lines = [f"{method} {path} HTTP/1.1", "Host: x", *map(": ".join, headers.items()), "", ""]
+        requests.append("\r\n".join(lines).encode() + body)
+
+    def send_all():
+        waiting, statuses = requests * CLIENTS, set()
+        with selectors.DefaultSelector() as clients:
+
+            def send_next(connection=None):
+                connection = connection or socket.create_connection((address.host, address.port))
+                connection.sendall(waiting.pop())
+                clients.register(connection, selectors.EVENT_READ, bytearray())
+
+            for _ in range(CLIENTS):
+                send_next()
+            while clients.get_map():
+                for (connection, _, _, answer), _ in clients.select():
+                    assert (received := connection.recv(2**16))
+                    answer += received
+                    head, _, body = answer.partition(b"\r\n\r\n")
+                    if not body or len(body) < int(re.search(rb"content-length: (\d+)", head)[1]):
+                        continue
+                    statuses.add(int(head[9:12]))
+                    clients.unregister(connection)
+                    if not waiting or b"connection: close" in head.lower():
+                        connection = connection.close()
+                    if waiting:
+                        send_next(connection)
+        return statuses
+
+    return send_all
+
+
 def test_rate_of_identifications(race, bank_path):
-    probes = [wav(voice) for voice in range(16)]
+    probes = [wav(voice) for voice in range(PROBES)]
+    label = f"{PROBES * CLIENTS:,} identifications among {SPEAKERS} speakers"
     with ExitStack() as stack:
-        with on_core(0):
-            _, url, token = stack.enter_context(serving(bank_path, UNLIMITED))
-        stack.enter_context(on_core(-1))
+
+        def server(cores, *options):
+            with on_cores(cores):
+                running = serving(bank_path, UNLIMITED, *options, stderr=subprocess.DEVNULL)
+                _, url, token = stack.enter_context(running)
+            return crowd_identifies(url, token, probes)
+
+        confined, lone, pair = server(1), server(2), server(2, "--workers=2")
         bank = stack.enter_context(SpeakerBank(bank_path))
-        requests = [encoded("/identify", token, {"file": probe}) for probe in probes]
-
-        def over_http():
-            with ThreadPoolExecutor(CLIENTS) as crowd:
-                answers = crowd.map(lambda _: send_all(url, requests), range(CLIENTS))
-                return set(itertools.chain.from_iterable(answers))
-
+        stack.enter_context(on_cores(2))
         outcome = race(
-            f"{len(probes) * CLIENTS} identifications over HTTP among {SPEAKERS} speakers",
-            over_http,
-            {"in process": lambda: [bank.identify(probe) for probe in probes * CLIENTS]},
-            targets={"in process": 0.5},
-            rounds=3,
+            f"{label}, over HTTP from two workers on two cores",
+            pair,
+            {
+                "one worker on one core": confined,
+                "one worker on two cores": lone,
+                "in process": lambda: [bank.identify(probe) for probe in probes * CLIENTS],
+            },
+            targets={"one worker on one core": 1.7, "one worker on two cores": 1.7},
+            rounds=2,
         )
-    assert outcome.results["ours"] == {200}
+    share = outcome.ratio("in process", "one worker on one core")
+    race.note("One worker on one core", f"{share:.2f} of the in-process rate")
+    assert all(outcome.results[side] == {200} for side in ("ours", "one worker on one core"))
 
 
 def test_a_minute_of_mixed_load(race, bank_path):
     newcomers = itertools.count(SPEAKERS)
-    with serving(bank_path, UNLIMITED) as (_, url, token):
+    with serving(bank_path, UNLIMITED, "--workers=2", "--log-format=none") as (_, url, token):
         probes = [encoded("/identify", token, {"file": wav(voice)}) for voice in range(PROBES)]
         deadline = time.monotonic() + 60
 
@@ -106,7 +156,7 @@ def test_a_minute_of_mixed_load(race, bank_path):
     with SpeakerBank(bank_path) as bank:
         lost = SPEAKERS + statuses[201] - len(bank)
     race.note(
-        f"A minute of {CLIENTS} clients",
+        f"A minute of {CLIENTS} clients and two workers",
         f"{statuses[201]:,} enrolments and {statuses[200]:,} identifications; "
         f"{statuses.total() - statuses[200] - statuses[201]} other answers; {lost} lost",
     )

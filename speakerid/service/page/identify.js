@@ -56,11 +56,12 @@ function show({ speaker, reason, candidates }, passMark) {
   const along = (score) => `${100 * Math.max(0, (score - EMPTY_BAR) / (fullBar - EMPTY_BAR))}%`;
   table.style.setProperty("--mark", along(passMark));
   $("#pass-mark").textContent = decimal(passMark);
-  const rows = candidates.map(({ name, score, phrase_score }) => {
+  const rows = candidates.map(({ name, score, phrase_score }, rank) => {
     const row = copyOf("#candidate");
     row.classList.toggle("good", name === speaker);
     $("bdi", row).textContent = name;
-    $("small", row).hidden = !(phrase_score < 0);
+    // Any words fit a distant voice badly, so say this only where it explains the verdict.
+    $("small", row).hidden = !(phrase_score < 0 && (rank === 0 || score >= passMark));
     $(".bar div div", row).style.width = along(score);
     // A score just short of the mark must not be rounded up to it.
     const shown = score < passMark ? Math.min(score, passMark.toFixed(1) - 0.1) : score;

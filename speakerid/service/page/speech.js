@@ -6,6 +6,7 @@ const FRAME = 0.03; // seconds
 const LEAD = 0.5; // seconds kept before the phrase, from which the bank learns the room
 
 const CLEAR_SPEECH = 0.25; // seconds of vowels
+const SYLLABLE_SWING = 8; // dB between the louder and the quieter parts of a phrase
 const FINAL_PAUSE = 0.9; // seconds after clear speech
 const DOUBTFUL_PAUSE = 2.5; // seconds after less, which may be a short word, a cough or a bark
 
@@ -14,12 +15,12 @@ const SOUND_RISE = 9; // dB above the room
 const SOUND_RANGE = 30; // dB below a sound's peak, where only its echo is left
 const VOWEL_RANGE = 20; // dB below a sound's peak
 
-const MUFFLING = 0.45; // a filter's pole, near 1 kHz, so that formants do not pass for the pitch
+const MUFFLING = 0.7; // a filter's pole, near 450 Hz, so that formants do not pass for the pitch
 const LOWEST_PITCH = 64; // Hz
 const HIGHEST_PITCH = 420; // Hz
 const PERIODIC = 0.55; // correlation of a voiced frame with itself, one period on
 const NEARLY = 0.93; // of the best correlation
-const SHORTEST_VOWEL = 5; // frames
+const SHORTEST_VOWEL = 3; // frames
 const LARGEST_GLIDE = 0.15; // of the pitch, from one frame to the next
 const LEAST_MOVEMENT = 0.01; // of the pitch, within a vowel; a tone has none
 
@@ -59,7 +60,7 @@ export class PhraseFinder {
       .map((sound) => ({ ...sound, vowels: this.#vowelSeconds(sound, room) }))
       .filter(({ vowels }) => vowels > 0);
     if (!voiced.length) return null;
-    const clear = voiced.find(({ vowels }) => vowels >= CLEAR_SPEECH);
+    const clear = voiced.find((sound) => sound.vowels >= CLEAR_SPEECH && swells(sound, levels));
     const pause = (levels.length - 1 - (clear ?? voiced.at(-1)).last) * HOP;
     return {
       start: Math.max(0, (clear ?? voiced[0]).first * HOP - LEAD),
@@ -95,6 +96,12 @@ function sounds(levels, threshold) {
     }
   });
   return found;
+}
+
+/** Say whether a sound rises and falls as syllables do. An engine has a pitch, and does not. */
+function swells({ first, last }, levels) {
+  const own = levels.slice(first, last + 1);
+  return quantile(own, 0.8) - quantile(own, 0.2) > SYLLABLE_SWING;
 }
 
 function measure(samples, rate) {
