@@ -90,7 +90,8 @@ def crowd_identifies(url, token, probes):
                 send_next()
             while clients.get_map():
                 for (connection, _, _, answer), _ in clients.select():
-                    assert (received := connection.recv(2**16))
+                    received = connection.recv(2**16)
+                    assert received, "the server closed the connection"
                     answer += received
                     head, _, body = answer.partition(b"\r\n\r\n")
                     if not body or len(body) < int(re.search(rb"content-length: (\d+)", head)[1]):
