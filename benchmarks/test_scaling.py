@@ -13,9 +13,9 @@ import soundfile
 from speakerid import SpeakerBank
 from speakerid.executor import Executor
 from speakerid.manifest import Row
-from speakerid.recipes.passphrase.shortlist import nearest
-from speakerid.recipes.passphrase.training import train_background
+from speakerid.recogniser.back_end.shortlist import nearest
 from speakerid.synthetic import Voice
+from speakerid.training.background import train_background
 
 TAKES = 3
 NEWCOMERS = 50

@@ -34,12 +34,14 @@ _MALFORMED = (
 
 @dataclass(frozen=True)
 class ModelFile:
-    """Reads and writes one kind of model, such as "voice model", in one version."""
+    """Reads and writes one kind of model, such as "voice model", in its newest version."""
 
     kind: str
     version: int
     max_bytes: int = MAX_BYTES
     error: type[SpeakerIdError] = ModelError
+    earlier_versions: tuple[int, ...] = ()
+    """Those that are read too. The caller tells them by their arrays."""
 
     def check_destination(self, path: Path) -> None:
         """Refuse, before any training, a missing folder or a file of another kind."""
@@ -69,7 +71,7 @@ class ModelFile:
             "format": f"speakerid {self.kind}",
             "version": str(self.version),
             "settings": text,
-            "sha256": _digest(text, arrays),
+            "sha256": digest(text, arrays),
         }
         content = safetensors.numpy.save(arrays, header)
         if len(content) > self.max_bytes:
@@ -98,13 +100,13 @@ class ModelFile:
                 header = file.metadata() or {}
                 if header.get("format") != f"speakerid {self.kind}":
                     raise self.error(f"{path}: it is not a {self.kind}")
-                if header.get("version") != str(self.version):
+                if header.get("version") not in [*map(str, (self.version, *self.earlier_versions))]:
                     raise self.error(
                         f"{path}: it is a version {header.get('version')} {noun}, and this release "
                         f"reads version {self.version}; upgrade speakerid"
                     )
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            if header["sha256"] != _digest(header["settings"], arrays):
+            if header["sha256"] != digest(header["settings"], arrays):
                 raise self.error(f"{path}: the {noun} is damaged: its checksum does not match")
             return json.loads(header["settings"]), arrays
         except OSError as error:
@@ -129,9 +131,10 @@ def section(name: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
     return {key[len(prefix) :]: array for key, array in arrays.items() if key.startswith(prefix)}
 
 
-def _digest(settings: str, arrays: Arrays) -> str:
-    digest = hashlib.sha256(settings.encode())
+def digest(settings: str, arrays: Arrays) -> str:
+    """Return the checksum of a model."""
+    total = hashlib.sha256(settings.encode())
     for name, array in sorted(arrays.items()):
-        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+        total.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        total.update(array.tobytes())
+    return total.hexdigest()

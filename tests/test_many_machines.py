@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from speakerid.cli import main
 from speakerid.executor import Executor
 from speakerid.experiments import runner
-from speakerid.recipes.background import BACKGROUND_FILE
-from speakerid.recipes.passphrase import population, training
+from speakerid.recipes.passphrase.background import BACKGROUND_FILE
 from speakerid.synthetic import Voice
+from speakerid.training import background as training
 from tests.cluster import local_cluster
 
 
@@ -63,13 +63,13 @@ def test_a_background_is_the_same_though_workers_are_killed(cluster, tmp_path, m
     assert not maps
     local, on_cluster = (BACKGROUND_FILE.read(tmp_path / name) for name in ("local", "cluster"))
     assert local[0]["recordings"] == 2 * training.LEAST_PEOPLE
-    assert "wide.voice" not in local[0]["borrowed"]
+    assert "wide" not in local[0]["borrowed"]
     np.testing.assert_equal(on_cluster, local)
 
 
 def test_an_experiment_is_the_same_though_workers_are_killed(cluster, tmp_path, monkeypatch):
     address, kill_a_worker = cluster
-    corpus = write_speakers(tmp_path / "corpus", population.LEAST_SPEAKERS, takes=4)
+    corpus = write_speakers(tmp_path / "corpus", 12, takes=4)
     monkeypatch.setattr(runner, "FILES_PER_TASK", 4)
 
     def experiment(out, *workers):

@@ -1,16 +1,17 @@
 """Changing who is enrolled, and deciding when the bank learns from its population again."""
 
 import heapq
-import zlib
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from speakerid.bank.roster import KEY_TYPE, Roster
-from speakerid.progress import Progress
-from speakerid.recipes.base import Recipe, Takes
+from speakerid.progress import Progress, quietly
+from speakerid.recipes.base import Arrays, Recipe, RefreshingModel, Takes, Voiceprint
 from speakerid.store.blobs import DamagedError, pack, unpack
 from speakerid.store.spool import Spool, open_spool
-from speakerid.store.tables import Refit, Store
+from speakerid.store.tables import Refit, Store, fingerprint
 
 # Refitting at each quarter of growth costs five times the last refit in all.
 _GROWTH = 1.25
@@ -27,49 +28,82 @@ def apply_change(
     progress: Progress,
 ) -> None:
     """Within `Store.change`, give speakers new takes or remove one, refitting if that is due."""
-
-    def takes_of(name: str) -> Takes:
-        packed = takes[name] if name in takes else store.takes(name)
-        if not packed:
-            raise DamagedError(f"the takes of {name!r} are missing")
-        return [unpack(features) for features in packed]
-
-    def speakers_afterwards() -> dict[str, int]:
-        counts = store.take_counts() | {name: takes.count(name) for name in takes}
-        return {name: count for name, count in counts.items() if name != removed}
-
+    change = _Change(store, takes, removed, progress)
     limit = recipe.population_limit
     learnt_from = store.take_counts(only_learnt=True)
     must_forget = removed in learnt_from or (replacing and any(n in takes for n in learnt_from))
     refit = None
     if must_forget or len(learnt_from) < limit:
-        speakers = speakers_afterwards()
-        population = _choose_population(speakers, learnt_from, limit)
+        population = change.population(limit)
         grown = sum(population.values()) >= _GROWTH * store.state().fitted_takes
         if must_forget or grown or len(population) == limit:
-            progress("Learning from the population", 0, 1)
-            learnt = recipe.learn(roster.background, [takes_of(name) for name in population])
-            progress("Learning from the population", 1, 1)
-            refit = Refit(pack(learnt), population)
+            refit = Refit(change.learn(recipe, roster.background, population), population)
+    model = recipe.model(roster.background, unpack(refit.learnt)) if refit else roster.model()
 
-    if refit:
-        model, names = recipe.model(roster.background, unpack(refit.learnt)), list(speakers)
-    else:
-        model, names = roster.model(), list(takes)
-    with open_spool(store.database.path) as voiceprints:
-        for done, name in enumerate(names, 1):
-            voiceprint = model.voiceprint(takes_of(name))
-            key = np.asarray(voiceprint.key, KEY_TYPE).tobytes()
-            voiceprints[name] = key, pack(voiceprint.detail)
-            progress("Making voiceprints", done, len(names))
-        store.commit(takes=takes, voiceprints=voiceprints, removed=removed, refit=refit)
+    def voiceprint(name: str) -> Voiceprint:
+        if name in takes or not isinstance(model, RefreshingModel):
+            return model.voiceprint(change.takes_of(name))
+        return model.refreshed(change.takes_of(name), unpack(store.voiceprint(name)[1]))
+
+    change.commit(change.speakers() if refit else list(takes), voiceprint, refit)
 
 
-def _choose_population(
-    speakers: dict[str, int], members: dict[str, int], limit: int
-) -> dict[str, int]:
-    """Keep the members and fill up by a hash, as a list may be sorted by sex, site or date."""
-    chosen = heapq.nsmallest(
-        limit, speakers, key=lambda name: (name not in members, zlib.crc32(name.encode()), name)
-    )
-    return {name: speakers[name] for name in sorted(chosen)}
+def remake_everything(store: Store, recipe: Recipe, parts: Mapping[str, bytes]) -> None:
+    """Within `Store.change`, replace some parts, and remake all else from the stored takes."""
+    background = unpack(parts["background"])
+    with open_spool(None) as nobody:
+        change = _Change(store, nobody, None, quietly)
+        population = change.population(recipe.population_limit)
+        refit = Refit(change.learn(recipe, background, population), population, parts)
+        model = recipe.model(background, unpack(refit.learnt))
+        change.commit(
+            change.speakers(), lambda name: model.voiceprint(change.takes_of(name)), refit
+        )
+
+
+@dataclass(frozen=True)
+class _Change:
+    """A bank as it will be, once some speakers have new takes or one has gone."""
+
+    store: Store
+    takes: Spool
+    removed: str | None
+    progress: Progress
+
+    def speakers(self) -> dict[str, int]:
+        counts = self.store.take_counts() | {name: self.takes.count(name) for name in self.takes}
+        return {name: count for name, count in counts.items() if name != self.removed}
+
+    def takes_of(self, name: str) -> Takes:
+        packed = self.takes[name] if name in self.takes else self.store.takes(name)
+        if not packed:
+            raise DamagedError(f"the takes of {name!r} are missing")
+        return [unpack(features) for features in packed]
+
+    def population(self, limit: int) -> dict[str, int]:
+        """Keep the members and fill up by a hash, as a list may be sorted by sex, site or date."""
+        speakers, members = self.speakers(), self.store.take_counts(only_learnt=True)
+        order = self.store.fingerprints() | {n: fingerprint(self.takes[n]) for n in self.takes}
+        if lacking := speakers.keys() - order.keys():
+            raise DamagedError(f"the takes of {min(lacking)!r} are missing")
+        chosen = heapq.nsmallest(limit, speakers, key=lambda n: (n not in members, order[n]))
+        return {name: speakers[name] for name in sorted(chosen, key=order.__getitem__)}
+
+    def learn(self, recipe: Recipe, background: Arrays, population: Collection[str]) -> bytes:
+        self.progress("Learning from the population", 0, 1)
+        learnt = recipe.learn(background, [self.takes_of(name) for name in population])
+        self.progress("Learning from the population", 1, 1)
+        return pack(learnt)
+
+    def commit(
+        self, names: Collection[str], make: Callable[[str], Voiceprint], refit: Refit | None
+    ) -> None:
+        with open_spool(self.store.database.path) as voiceprints:
+            for done, name in enumerate(names, 1):
+                voiceprint = make(name)
+                key = np.asarray(voiceprint.key, KEY_TYPE).tobytes()
+                voiceprints[name] = key, pack(voiceprint.detail)
+                self.progress("Making voiceprints", done, len(names))
+            self.store.commit(
+                takes=self.takes, voiceprints=voiceprints, removed=self.removed, refit=refit
+            )

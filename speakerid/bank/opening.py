@@ -4,7 +4,9 @@ import json
 import os
 import stat
 from pathlib import Path
+from typing import Any
 
+from speakerid.bank.migration import current_background, current_recipe, migrate
 from speakerid.errors import BankError, SettingsError
 from speakerid.recipes import DEFAULT_RECIPE, RECIPES, describe_recipe, make_recipe
 from speakerid.recipes.base import Arrays, Recipe
@@ -40,12 +42,14 @@ def open_store(
             if not create:
                 raise BankError(f"{store.database.label}: it is empty, not a speaker bank")
             _initialise(store, asked or make_recipe(DEFAULT_RECIPE, {}), arrays)
-        if arrays is not None and pack(arrays) != store.part("background"):
+        if arrays is not None and pack(arrays) != current_background(store):
             raise SettingsError(
                 f"{store.database.label} keeps the background that it was made with; "
                 "make a new bank to use another"
             )
-        own = _own_recipe(store, recipe)
+        own = _own_recipe(store.database.label, *current_recipe(store), recipe)
+        if store.database.is_outdated():
+            store = migrate(store, own)
         store.database.leave_wal()  # Only now, because a file that is refused stays as it was.
         return store, own
     except BaseException:
@@ -54,7 +58,7 @@ def open_store(
 
 
 def _read_background(path: Path) -> Arrays:
-    from speakerid.recipes.background import load_background
+    from speakerid.recipes.passphrase.background import load_background
 
     return load_background(path)
 
@@ -86,9 +90,9 @@ def _initialise(store: Store, recipe: Recipe, background: Arrays | None) -> None
     store.initialise(*_stored_form(recipe), pack(background), pack(learnt))
 
 
-def _own_recipe(store: Store, asked: str | Recipe | None) -> Recipe:
-    label = store.database.label
-    name, settings = store.recipe()
+def _own_recipe(
+    label: str, name: str, settings: dict[str, Any], asked: str | Recipe | None
+) -> Recipe:
     if asked is not None and not isinstance(asked, str):
         asked_name, asked_settings = _stored_form(asked)
         # A setting that is newer than the bank has no stored value to disagree with.

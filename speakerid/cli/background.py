@@ -40,9 +40,9 @@ def background(
     from speakerid.executor import open_executor
     from speakerid.experiments.corpora import prepare_corpus
     from speakerid.manifest import read_manifest
-    from speakerid.recipes.background import BACKGROUND_FILE
-    from speakerid.recipes.passphrase.training import train_background
+    from speakerid.recipes.passphrase.background import BACKGROUND_FILE
     from speakerid.scratch import scratch_folder
+    from speakerid.training.background import train_background
 
     BACKGROUND_FILE.check_destination(out)
     with scratch_folder(out.parent) as scratch:

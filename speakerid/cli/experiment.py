@@ -1,5 +1,6 @@
 """`speakerid experiment`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,21 @@ def _extras(
     "[default: as the spec says; all without one]",
 )
 @click.option("--draws", type=click.IntRange(1, 100_000), help="Random banks of each small size.")
+@click.option(
+    "--scenarios",
+    is_flag=True,
+    help="Measure decisions in households and other real banks, in place of the whole bank.",
+)
+@click.option(
+    "--beside",
+    type=click.Path(exists=True, path_type=Path),
+    help="With --scenarios: a manifest of other people, who say something else.",
+)
+@click.option(
+    "--surroundings",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="With --scenarios: a folder of measured rooms and noises.  [default: simulated ones]",
+)
 @worker_options
 @json_option
 def experiment(
@@ -79,6 +95,9 @@ def experiment(
     background: Path | None,
     extras: tuple[Extra, ...] | None,
     draws: int | None,
+    scenarios: bool,
+    beside: Path | None,
+    surroundings: Path | None,
     jobs: int | None,
     scheduler: str | None,
     as_json: bool,
@@ -89,13 +108,17 @@ def experiment(
     that holds either a manifest.csv or a folder for each speaker.
     """
     # Imported here so that --help does not wait for NumPy and Matplotlib.
-    from speakerid.cli.figures import print_figures
+    from speakerid.cli.figures import print_figures, print_scenarios
     from speakerid.executor import open_executor
     from speakerid.experiments.corpora import prepare_corpus
+    from speakerid.experiments.devices import Surroundings
     from speakerid.experiments.experiment import run_experiment
     from speakerid.experiments.protocol import Protocol
+    from speakerid.experiments.scenarios.run import run_scenarios
     from speakerid.manifest import read_manifest
 
+    if (beside or surroundings) and not scenarios:
+        raise click.UsageError("--beside and --surroundings need --scenarios")
     spec = load_spec(spec_name).with_recipe(recipe, settings, background)
     spec = replace(
         spec, extras=spec.extras if extras is None else extras, draws=draws or spec.draws
@@ -104,10 +127,32 @@ def experiment(
     if protocol:
         manifest = prepare_corpus(protocol, manifest, out / "corpus")
     rows = read_manifest(manifest)
-    plan = Protocol.from_rows(
-        rows, enroll_sessions=spec.enroll_sessions, enroll_takes=spec.enroll_takes
+    split = partial(
+        Protocol.from_rows, enroll_sessions=spec.enroll_sessions, enroll_takes=spec.enroll_takes
     )
+    plan = split(rows)
     click.echo(safe(plan.describe()), err=True)
+    if scenarios:
+        if len(spec.grid()) > 1:
+            raise click.UsageError("--scenarios measures one system, and this spec has several")
+        with open_executor(jobs, scheduler) as executor, progress() as report:
+            found = run_scenarios(
+                plan,
+                spec.grid()[0],
+                out,
+                source=source,
+                beside=split(read_manifest(beside)) if beside else None,
+                surroundings=Surroundings.below(surroundings) if surroundings else None,
+                draws=spec.draws,
+                executor=executor,
+                progress=report,
+            )
+        if as_json:
+            print_json(msgspec.to_builtins(found))
+        else:
+            print_scenarios(found)
+        click.echo(f"The report is {safe(out / 'scenarios.html')}", err=True)
+        return
     with open_executor(jobs, scheduler) as executor, progress() as report:
         result = run_experiment(rows, spec, out, source=source, executor=executor, progress=report)
     if as_json:

@@ -5,6 +5,7 @@ from rich.cells import cell_len
 
 from speakerid.cli.output import safe
 from speakerid.experiments.results import CLEAN, Result
+from speakerid.experiments.scenarios.run import ScenarioResult
 from speakerid.reporting.metrics import Estimate
 
 _COLUMNS = {
@@ -18,6 +19,13 @@ _COLUMNS = {
     "wrong_phrases_accepted": ("wrong words", "accepted"),
     "correctly_named": ("rightly", "named"),
     "strangers_named": ("strangers", "named"),
+}
+_SCENARIO_COLUMNS = {
+    "true_speakers_accepted": ("true", "accepted"),
+    "impostors_accepted": ("impostors", "at 1%"),
+    "impostors_accepted_strictly": ("impostors", "at 0.1%"),
+    "strangers_named": ("strangers", "named"),
+    "strangers_told_wrong_phrase": ("told wrong", "phrase"),
 }
 
 
@@ -40,10 +48,7 @@ def print_figures(result: Result) -> None:
     for field, heading in _COLUMNS.items():
         if field in measured:
             columns.append([*heading, *(_cell(getattr(figures, field)) for _, figures in runs)])
-    widths = [max(map(cell_len, column)) for column in columns]
-    for label, *cells in zip(*columns, strict=True):
-        padding = " " * (widths[0] - cell_len(label))
-        click.echo("  ".join([label + padding, *map(str.rjust, cells, widths[1:])]))
+    _print_columns(columns)
 
     if "unscored_tests" in measured:
         click.echo(
@@ -51,6 +56,23 @@ def print_figures(result: Result) -> None:
             'take to compare them with. They count as errors, except in the two "scored" columns.',
             err=True,
         )
+
+
+def print_scenarios(result: ScenarioResult) -> None:
+    """Print a line for each scenario, in percent."""
+    columns = [["percent", "scenario", *result.scenarios]]
+    for field, heading in _SCENARIO_COLUMNS.items():
+        columns.append([*heading, *(_cell(getattr(x, field)) for x in result.scenarios.values())])
+    _print_columns(columns)
+    if result.growth:
+        click.echo(f"\nThe largest step as a bank grew was {100 * result.largest_step:.1f} points.")
+
+
+def _print_columns(columns: list[list[str]]) -> None:
+    widths = [max(map(cell_len, column)) for column in columns]
+    for label, *cells in zip(*columns, strict=True):
+        padding = " " * (widths[0] - cell_len(label))
+        click.echo("  ".join([label + padding, *map(str.rjust, cells, widths[1:])]))
 
 
 def _cell(figure: Estimate | int | None) -> str:

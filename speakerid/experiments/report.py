@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import ndtri
 
 from speakerid.decision import IDENTIFY_RATE, VERIFY_RATE
+from speakerid.experiments.charts import draw_det
 from speakerid.experiments.figures import det_points
 from speakerid.experiments.protocol import OUTSIDERS
 from speakerid.experiments.results import CLEAN, Result, SystemResult
@@ -16,7 +16,6 @@ from speakerid.experiments.runner import Run
 from speakerid.experiments.trials import Trials
 from speakerid.reporting.pages import chart, write_page
 
-_DET_TICKS = np.array([0.01, 0.1, 1, 5, 20, 50, 80])
 _DET_CURVES = 7
 _MARKERS = "osD^v<>"
 
@@ -36,7 +35,8 @@ def write_report(path: Path, result: Result, answers: Mapping[Run, Trials]) -> N
     )
     charts = {}
     if result.speakers > 1:
-        charts["det"] = chart(partial(_draw_det, curves), label="DET curves", size=(5.4, 4.4))
+        points = {label: det_points(trials) for label, trials in curves.items()}
+        charts["det"] = chart(partial(draw_det, points), label="DET curves", size=(5.4, 4.4))
         if sweep := result.spec.sweep:
             draw = partial(_draw_sweep, families, sweep.heading)
             charts["sweep"] = chart(draw, label="Accuracy at each step", size=(5.4, 4.4))
@@ -70,18 +70,4 @@ def _draw_sweep(families: Mapping[str, Sequence[SystemResult]], axis: str, axes:
         axes.vlines(places, bottom, top, color=line.get_color(), alpha=0.35)
         axes.set_xticks(range(len(steps)), [str(step.step) for step in steps])
     axes.set(xlabel=axis, ylabel="Identification accuracy (%)")
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-
-
-def _draw_det(curves: Mapping[str, Trials], axes: Axes) -> None:
-    ticks = ndtri(_DET_TICKS / 100)
-    for label, trials in curves.items():
-        # Rates of 0 and 1 lie at infinity on these axes. Draw them just outside the frame.
-        axes.plot(*ndtri(np.clip(det_points(trials), 1e-5, 1 - 1e-5)), label=label)
-    limits = ticks[0], ticks[-1]
-    axes.plot(limits, limits, color="#aab1bd", linestyle=":", linewidth=1)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks(ticks, [f"{tick:g}" for tick in _DET_TICKS])
-    axes.set(xlim=limits, xlabel="Impostors accepted (%)")
-    axes.set(ylim=limits, ylabel="True speakers rejected (%)")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

@@ -7,7 +7,7 @@ what they mean.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,6 +66,14 @@ class Model(Protocol):
 
     def gallery(self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays]) -> Gallery:
         """Prepare to score the speakers whose keys are the rows of `keys`."""
+
+
+@runtime_checkable
+class RefreshingModel(Model, Protocol):
+    """A model whose voiceprints have a costly part that no refit changes."""
+
+    def refreshed(self, takes: Takes, earlier: Arrays) -> Voiceprint:
+        """Return `voiceprint(takes)`, given the detail that an earlier model made of them."""
 
 
 class Recipe(Protocol):

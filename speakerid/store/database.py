@@ -22,7 +22,7 @@ from speakerid.locked_files import mark_locked
 from speakerid.store.blobs import DamagedError
 
 APPLICATION_ID = int.from_bytes(b"SpkB")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _PRAGMAS = (
     "page_size = 4096",
@@ -84,6 +84,32 @@ class Database:
                 return True
             self._check_format(connection)
             return False
+
+    def is_outdated(self) -> bool:
+        """Say whether an earlier release wrote it, in an earlier format."""
+        with self.reading() as connection:
+            return connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT_VERSION
+
+    def is_writable(self) -> bool:
+        """Find out by beginning a change, since permissions are not all that may forbid one."""
+        try:
+            self.change(lambda: self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}"))
+        except BankError as error:
+            if _result_code(error.__cause__) in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                return False
+            raise
+        return True
+
+    def in_memory(self) -> "Database":
+        """Return a copy that lives in memory."""
+        copy = Database(None, label=self.label)
+        with self.reading() as connection:
+            connection.backup(copy._connection)
+        return copy
+
+    def forbid_writing(self) -> None:
+        """Refuse every change from now on, as a read-only file does."""
+        self._connection.execute("PRAGMA query_only = ON")
 
     def make_private(self) -> None:
         """Keep others out of a blank file that somebody else made, if the disk has permissions."""
@@ -296,7 +322,7 @@ def draft_of_bank(path: Path) -> Iterator[Path]:
                 orphan.unlink(missing_ok=True)
 
 
-def _result_code(error: Exception) -> int:
+def _result_code(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 

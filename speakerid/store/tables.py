@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from speakerid.errors import UnknownSpeakerError
@@ -58,6 +58,8 @@ class Refit:
 
     learnt: bytes
     population: Mapping[str, int]
+    parts: Mapping[str, bytes] = field(default_factory=dict)
+    """Other parts that change with it, when a bank is migrated."""
 
 
 class Store:
@@ -123,6 +125,16 @@ class Store:
             if not all(isinstance(k, str) and isinstance(v, int) for k, v in counts.items()):
                 raise DamagedError(GARBLED)
             return counts
+
+    def fingerprints(self) -> dict[str, int]:
+        """Return everyone's `fingerprint`."""
+        with self.reading() as connection:
+            return dict(
+                connection.execute(
+                    "SELECT name, min(checksum) FROM speakers JOIN takes ON speaker = speakers.id "
+                    "GROUP BY speaker"
+                )
+            )
 
     def take_count(self, name: str) -> int:
         """Return how many takes there are of one name; 0 if it is not enrolled."""
@@ -228,6 +240,11 @@ class Store:
         self.database.commit(write)
 
 
+def fingerprint(takes: list[bytes]) -> int:
+    """Return a number that puts speakers in a fair order which their names do not affect."""
+    return min(map(zlib.crc32, takes))
+
+
 def unknown_speaker(name: str) -> UnknownSpeakerError:
     """Return the error for a name that is not in the bank."""
     return UnknownSpeakerError(f"nobody called {name!r} is enrolled")
@@ -242,7 +259,10 @@ def _put_part(connection: sqlite3.Connection, name: str, content: bytes) -> None
 
 
 def _put_refit(connection: sqlite3.Connection, refit: Refit) -> None:
-    _put_part(connection, "learnt", refit.learnt)
+    for name, content in {**refit.parts, "learnt": refit.learnt}.items():
+        _put_part(connection, name, content)
+    # A refit remakes all that differs between formats.
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
     connection.executemany(
         "UPDATE speakers SET learnt = 1 WHERE name = ?", [(name,) for name in refit.population]
     )

@@ -13,7 +13,7 @@ from speakerid import BankError, SettingsError, SpeakerBank, SpeakerExistsError,
 from speakerid.bank import exports
 from speakerid.bank.exports import EXPORT_FILE
 from speakerid.recipes import RECIPES, make_recipe
-from speakerid.recipes.background import SHIPPED
+from speakerid.recipes.passphrase.background import SHIPPED
 from speakerid.synthetic import Voice
 from tests.bank.toy import crowd, open_bank, take, takes
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from speakerid import SpeakerBank
 from speakerid.cli.background import background
 from speakerid.errors import ModelError
-from speakerid.recipes.background import SHIPPED, load_background, shipped_background
+from speakerid.recipes.passphrase.background import SHIPPED, load_background, shipped_background
 from speakerid.synthetic import Voice
 
 
@@ -33,7 +33,7 @@ def test_a_bank_is_built_on_ones_own_background(tmp_path):
     report = train(folder, out)
     assert (report["speakers"], report["recordings"]) == (20, 40)
     assert report["skipped"] == [f"{folder / '100' / 'silent.wav'}: no speech"]
-    assert "wide.phrase_impostors" in report["borrowed"]
+    assert report["borrowed"] == []
 
     own, shipped = load_background(out), shipped_background()
     assert own.keys() == shipped.keys()

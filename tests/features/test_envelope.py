@@ -4,14 +4,14 @@ import scipy.signal
 
 from speakerid.audio import load_audio
 from speakerid.errors import AudioError
-from speakerid.features.augmentation import Noise, through_one_microphone, with_copies
+from speakerid.features.augmentation import Conditions, with_copies
 from speakerid.features.endpoints import RATE, find_speech
 from speakerid.features.envelope import CENTRES, NARROW, WIDE, Envelope, envelope_arrays
 from speakerid.features.register import typical_pitch
 from speakerid.synthetic import Voice
 from tests.features.test_endpoints import hiss, in_room, vowel
 
-NO_NOISE = Noise(chance=0, snr=(0, 0))
+NO_NOISE = Conditions(noise_chance=0)
 
 
 def envelope(samples, rate=RATE):
@@ -61,7 +61,7 @@ def test_typical_pitch(pitch, lowest):
 
 
 def test_copies_depend_on_the_take_alone():
-    take, noise = envelope(*Voice.from_seed(0).say()), Noise(chance=0.5, snr=(5, 30))
+    take, noise = envelope(*Voice.from_seed(0).say()), Conditions(noise_chance=0.5, snr_db=(5, 30))
     copies = with_copies(take, 5, noise)
     np.testing.assert_array_equal(copies, with_copies(take, 5, noise))
     np.testing.assert_array_equal(copies[:, 0], take.power)
@@ -82,13 +82,7 @@ def test_noise_comes_at_the_stated_level():
     power = np.full((400, WIDE), 1e-9, np.float32)
     power[200:] = 1
     take = Envelope(power, np.ones(400, bool), 50, 100)
-    totals = with_copies(take, 8, Noise(chance=1, snr=(20, 20)))[:, 1:] @ np.gradient(CENTRES)
+    totals = with_copies(take, 8, Conditions(noise_chance=1, snr_db=(20, 20)))[:, 1:] @ np.gradient(
+        CENTRES
+    )
     np.testing.assert_allclose(decibels(totals.mean(0) / totals[:200].mean(0)), 20, atol=0.5)
-
-
-def test_one_microphone_takes_away_a_tilt():
-    take = envelope(*Voice.from_seed(0).say())
-    tilt = (10 ** np.cos(np.linspace(0, np.pi, WIDE))).astype(np.float32)
-    tilted = Envelope(take.power * tilt, take.active, take.snr, take.pitch)
-    first, second = through_one_microphone([take, tilted])
-    np.testing.assert_allclose(first.power, second.power, rtol=0.01)

@@ -13,7 +13,7 @@ import soundfile
 
 from speakerid import SpeakerBank
 from speakerid.recipes import DEFAULT_RECIPE, RECIPES, make_recipe
-from speakerid.recipes.background import BACKGROUND_FILE, shipped_background
+from speakerid.recipes.passphrase.background import BACKGROUND_FILE, shipped_background
 from speakerid.synthetic import OTHER_PHRASE, Voice
 
 RELEASES = Path(__file__).with_name("released")

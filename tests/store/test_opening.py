@@ -121,8 +121,8 @@ def test_another_programs_database_is_refused_and_its_log_not_replayed(tmp_path,
 
 def test_a_newer_format_is_refused(path):
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    assert_refused_untouched(path, r"newer speakerid.*format 2")
+        connection.execute("PRAGMA user_version = 3")
+    assert_refused_untouched(path, r"newer speakerid.*format 3")
 
 
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.9])

@@ -1,8 +1,8 @@
 """From likelihoods to scores that compare across probes. The likeliest speaker stays the best.
 
 A *fit* is a probe's log-likelihood a frame under a speaker's HMM, less that under the probe's own
-Gaussian. It is measured against the other speakers' fits or, where those are few, against the fits
-of the enrolled speakers' own held-out takes.
+Gaussian. The calibrator measures it against the other speakers' fits and, where those are few,
+against the fits of the enrolled speakers' own held-out takes.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,15 +13,11 @@ from numpy.typing import NDArray
 from hmmcore import GMMHMM, ModelSet
 from speakerid.features.spectra import Frames
 from speakerid.recipes.base import Arrays, Evidence
+from speakerid.recogniser.calibrator.model import Calibrator, Measures, Scores
 
-Scores = NDArray[np.float64]
+CALIBRATOR = "paper"
 
-_FULL_COHORT = 20
-"""From this many speakers on, scores rest on the cohort alone."""
-_LEAST_FIT = 3.2  # nats a frame; nothing below it is accepted on the strength of own takes
-_TOLERANCE = 1.0  # nats a frame by which an accepted probe may fit worse than own takes
-_ACCEPTED = 2.33  # the standard normal's 99th percentile
-_MARGIN = 0.15  # Without it, real impostors who share a microphone pass slightly too often.
+_USUAL_FIT = 4.2  # nats a frame; where own takes fit better than this, so do impostors
 _LEAST_VARIANCE = 1e-6
 
 
@@ -34,23 +30,32 @@ class PaperGallery:
     """Scores a probe against everyone who enrolled in its band."""
 
     def __init__(
-        self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays], shared_axes: Frames | None
+        self,
+        keys: NDArray[np.uint64],
+        detail: Callable[[int], Arrays],
+        shared_axes: Frames | None,
+        calibrator: Calibrator,
     ) -> None:
         self._bands = keys[:, 0]
-        self._detail, self._shared_axes = detail, shared_axes
+        self._detail, self._shared_axes, self._calibrator = detail, shared_axes, calibrator
         # Filled on first use. Threads that race here only repeat the work.
         self._speakers: dict[int, tuple[_Speakers, float]] = {}
 
     def compare(self, probe: Arrays, *, top: int, claimed: int | None = None) -> Evidence:
+        rows, measures = self.measure(probe)
+        return Evidence(rows, self._calibrator(measures) if len(rows) else np.zeros(0))
+
+    def measure(self, probe: Arrays) -> tuple[NDArray[np.intp], Measures]:
+        """Return the rows that share the probe's band, and what the calibrator is told of them."""
         band = int(probe["band"])
         rows = np.flatnonzero(self._bands == band)
         if not len(rows):
-            return Evidence(rows, np.zeros(0))
+            return rows, {}
         if band not in self._speakers:
             details = [self._detail(row) for row in rows.tolist()]
             self._speakers[band] = _Speakers(details, self._shared_axes), _usual_fit(details)
         speakers, usual_fit = self._speakers[band]
-        return Evidence(rows, normalise(speakers.fits(probe["frames"]), usual_fit=usual_fit))
+        return rows, fit_measures(speakers.fits(probe["frames"]), usual_fit=usual_fit)
 
 
 def _usual_fit(details: Sequence[Arrays]) -> float:
@@ -59,24 +64,22 @@ def _usual_fit(details: Sequence[Arrays]) -> float:
     return float(np.mean([np.median(detail["own_fits"]) for detail in telling]))
 
 
-def normalise(fits: Scores, *, usual_fit: float) -> Scores:
-    """Return scores that rise with the fits, and for impostors have at most a normal's tail."""
-    against_own_takes = _ACCEPTED + fits - max(usual_fit - _TOLERANCE, _LEAST_FIT)
-    if len(fits) < 3:
-        return against_own_takes - _MARGIN
-    weight = min(len(fits) / _FULL_COHORT, 1)
-    return weight * _against_cohort(fits) + (1 - weight) * against_own_takes - _MARGIN
-
-
-def _against_cohort(fits: Scores) -> Scores:
+def fit_measures(fits: Scores, *, usual_fit: float) -> Measures:
+    """Return measures that differ between speakers only in the fit, which keeps their order."""
     # The best fit may be the true speaker's. The worst are far off, and would inflate the spread.
-    cohort = np.sort(fits)[:-1]
-    middle, freedom = np.median(cohort), len(cohort) // 2
-    variance = np.mean((cohort[-freedom:] - middle) ** 2) * (1 + 2 / len(cohort))
-    t = (fits - middle) / np.sqrt(variance + _LEAST_VARIANCE)
-    # Wallace's map from Student's t to the normal score of the same tail.
-    correction = (8 * freedom + 1) / (8 * freedom + 3)
-    return np.sign(t) * correction * np.sqrt(freedom * np.log1p(t**2 / freedom))
+    peers = len(fits) - 1
+    cohort = np.sort(fits)[:-1] if peers else fits
+    middle = np.median(cohort)
+    variance = np.mean((cohort[len(cohort) // 2 :] - middle) ** 2)
+    return {
+        "fit": fits,
+        "steadiness": max(usual_fit - _USUAL_FIT, 0),
+        "shortfall": usual_fit - middle,
+        "peers": peers,
+        "per_peer": 1 / len(fits),
+        "peer_fit": middle,
+        "peer_spread": np.sqrt(variance + _LEAST_VARIANCE),
+    }
 
 
 class _Speakers:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from hmmcore import ModelSet
 from speakerid.features.envelope import NARROW, Envelope
 from speakerid.features.spectra import Frames
-from speakerid.recipes.passphrase.general import General
-from speakerid.recipes.passphrase.phrase import PhraseJudge, phrase_model
+from speakerid.recipes.passphrase.general import Scale
+from speakerid.recipes.passphrase.views import View
+from speakerid.recogniser.spotter.phrase import PhraseJudge, phrase_model
 
 _REFERENCES = 8  # takes that the others are compared with
 _STRANGE_VOICE = 1.0  # an impostor's score, which ordinary takes may fall to
@@ -23,10 +24,12 @@ _COPY_FRAMES, _COPY_SHIFT = 100, 6
 _COPY_DISTANCE = 0.13
 
 
-def odd_takes(takes: Sequence[Envelope], general: General, judge: PhraseJudge | None) -> list[bool]:
+def odd_takes(
+    takes: Sequence[Envelope], view: View, scale: Scale, judge: PhraseJudge | None
+) -> list[bool]:
     """Say of each take whether it matches the others poorly, and far worse than they match."""
-    vectors = np.array([general.space.probe([take]) for take in takes])
-    voices = (vectors @ vectors[:_REFERENCES].T - general.impostors.mean) / general.impostors.spread
+    vectors = np.array([view.probe([take]).vector for take in takes])
+    voices = (vectors @ vectors[:_REFERENCES].T - scale.mean) / scale.spread
     odd = _outliers(voices, _STRANGE_VOICE, _VOICE_GAP)
     if judge:
         models = ModelSet(phrase_model(judge.states([take])) for take in takes[:_REFERENCES])

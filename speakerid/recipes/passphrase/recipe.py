@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from speakerid.features.endpoints import Speech
 from speakerid.features.envelope import envelope_arrays
-from speakerid.recipes.background import shipped_background
 from speakerid.recipes.base import Arrays, Takes
-from speakerid.recipes.passphrase.model import Model
-from speakerid.recipes.passphrase.settings import Settings
+from speakerid.recipes.passphrase.background import shipped_background
+from speakerid.recipes.passphrase.model import Model, envelopes
+from speakerid.recipes.passphrase.voices import Settings, Voices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,6 @@ class PassphraseRecipe(Settings):
 
     checks_phrase = True
     piece_frames = 400
-    least_general_weight = 0.0
 
     def default_background(self) -> Arrays:
         return shipped_background()
@@ -26,7 +25,7 @@ class PassphraseRecipe(Settings):
         return envelope_arrays(speech)
 
     def learn(self, background: Arrays, population: Sequence[Takes]) -> Arrays:
-        return Model(self, background, {}).learn(population)
+        return Voices(self, background, {}).learn(list(map(envelopes, population)))
 
     def model(self, background: Arrays, learnt: Arrays) -> Model:
         return Model(self, background, learnt)
@@ -38,8 +37,3 @@ class FreeSpeechRecipe(PassphraseRecipe):
 
     checks_phrase = False
     piece_frames = 140
-    least_general_weight = 1.0
-
-    # Any words make for more kinds of sound than one phrase does.
-    components: int = 128
-    hub_weight: float = 0.15

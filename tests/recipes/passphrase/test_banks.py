@@ -8,7 +8,10 @@ import soundfile
 import soxr
 
 from speakerid import SpeakerBank
+from speakerid.errors import SettingsError
 from speakerid.recipes import make_recipe
+from speakerid.recipes.passphrase.voices import CALIBRATOR, MEASURES
+from speakerid.recogniser.calibrator.model import load_calibrator
 from speakerid.synthetic import OTHER_PHRASE, PASS_PHRASE, Voice
 
 
@@ -31,7 +34,8 @@ def bank_of(seeds, recipe="passphrase", **settings):
 
 
 def among_peers(bank, name):
-    return "quiet" in bank.voiceprint(name).detail
+    measures = dict(zip(MEASURES, bank.voiceprint(name).detail["measures"], strict=True))
+    return load_calibrator(CALIBRATOR, {}).adapted_share(measures) > 0.25
 
 
 @pytest.fixture(scope="module")
@@ -133,3 +137,26 @@ def test_added_telephone_takes_shape_the_telephone_model():
     calls = [by_telephone(Voice.from_seed(1).say(take=take)) for take in (5, 6)]
     bank.enroll("1", calls, existing="add")
     assert bank.verify("1", by_telephone(probe(1))).score != before
+
+
+@pytest.mark.parametrize("settings", [{"components": 0}, {"rank": 1.5}, {"noisy_space": True}])
+def test_settings_are_checked(settings):
+    with pytest.raises(SettingsError, match=next(iter(settings))):
+        make_recipe("passphrase", settings)
+
+
+def test_other_names_and_another_order_give_the_same_answers():
+    recordings = [takes(seed, count=2) for seed in range(9)]
+    answers = []
+    for names, order in (("abcdefghi", range(9)), ("민수zyxwvut", range(8, -1, -1))):
+        bank = SpeakerBank(recipe=make_recipe("passphrase", {"population_limit": 7}))
+        bank.enroll_many({names[at]: recordings[at] for at in order})
+        answers.append([bank.verify(name, probe(3)).score for name in names])
+    assert answers[0] == answers[1]
+
+
+def test_a_refit_leaves_the_voiceprints_that_a_new_bank_would_have():
+    shrunk, new = bank_of(range(9)), bank_of(range(8))
+    shrunk.remove("8")
+    for name in new.speakers:
+        np.testing.assert_equal(vars(shrunk.voiceprint(name)), vars(new.voiceprint(name)))

@@ -3,12 +3,18 @@
 from collections import defaultdict
 
 import numpy as np
+import pytest
 import scipy.signal
 
 from speakerid import SpeakerBank
 from speakerid.audio import load_audio
+from speakerid.experiments.devices import Surroundings
+from speakerid.experiments.protocol import Protocol
+from speakerid.experiments.scenarios.draws import scenario_draws
+from speakerid.experiments.scenarios.outcomes import measure, try_draw
+from speakerid.experiments.scenarios.sites import Site
+from speakerid.experiments.spec import System
 from speakerid.manifest import read_manifest
-from speakerid.recipes.passphrase import population
 
 
 def enrolments(rows):
@@ -45,20 +51,29 @@ def test_calm_strangers_at_a_shared_microphone_are_not_named(data):
     assert np.mean(named) <= 0.05
 
 
-def test_a_bank_of_one_at_a_shared_microphone(data):
-    rows = read_manifest(data / "crema60/manifest.csv")
-    probes = [row for row in rows if row.role == "test"]
-    accepted = defaultdict(list)
-    for turn, (name, takes) in enumerate(list(enrolments(rows).items())[::3]):
-        bank = SpeakerBank()
-        bank.enroll(name, takes)
-        for row in [row for row in probes if row.speaker == name] + probes[turn::20]:
-            accepted[row.speaker == name].append(bool(bank.verify(name, row.path)))
-    assert np.mean(accepted[True]) >= 0.3
-    assert np.mean(accepted[False]) <= 0.02
+@pytest.mark.parametrize(
+    ("manifest", "beside", "least_accepted"),
+    [("crema60", "commands200", 0.4), ("commands200", "crema60", 0.8)],
+)
+def test_the_promise_holds_in_every_scenario(data, manifest, beside, least_accepted):
+    site, other = (
+        Site.of(Protocol.from_rows(read_manifest(data / name), enroll_sessions=1, enroll_takes=1))
+        for name in (manifest, beside)
+    )
+    unheard = Surroundings.below(data).half(for_training=False)
+    outcomes = defaultdict(list)
+    for drawn in scenario_draws(site, beside=other, surroundings=unheard, draws=8):
+        if not drawn.grows_from:
+            outcomes[drawn.scenario.split(" of ")[0]] += try_draw(System(), drawn)
+    assert len(outcomes) == 5
+    rates = {name: measure(own) for name, own in outcomes.items()}
+    for name, found in rates.items():
+        assert found.impostors_accepted.value <= 0.02, name
+        assert found.strangers_named.value <= 0.08, name
+    assert rates["Household"].true_speakers_accepted.value >= least_accepted
 
 
-def test_outsiders_in_another_room_are_guarded_against_whoever_stands_there(data, monkeypatch):
+def test_outsiders_in_another_room_are_guarded_against_whoever_stands_there(data):
     takes = list(enrolments(read_manifest(data / "crema60/manifest.csv")).values())
     room = np.random.default_rng(1).standard_normal(4800) * np.exp(-np.arange(4800) / 700)
     room = np.r_[1, 0.5 * room / np.linalg.norm(room)]
@@ -68,16 +83,12 @@ def test_outsiders_in_another_room_are_guarded_against_whoever_stands_there(data
         heard = scipy.signal.fftconvolve(load_audio(path).samples, room)
         return scipy.signal.lfilter(*microphone, heard) / 2, 16000
 
-    def impostors_accepted():
-        bank = SpeakerBank()
-        bank.enroll_many({f"here {at}": own for at, own in enumerate(takes[:30])})
-        bank.enroll_many({f"there {at}": map(there, own) for at, own in enumerate(takes[30:34])})
-        probes = [there(own[0]) for own in takes[34:]]
-        return sum(bool(bank.verify(f"there {at}", probe)) for at in range(4) for probe in probes)
-
-    guarded = impostors_accepted()
-    monkeypatch.setattr(population, "outsider_bias", lambda deviations: 0.0)
-    assert guarded < impostors_accepted() / 2
+    bank = SpeakerBank()
+    bank.enroll_many({f"here {at}": own for at, own in enumerate(takes[:30])})
+    bank.enroll_many({f"there {at}": map(there, own) for at, own in enumerate(takes[30:34])})
+    probes = [there(own[0]) for own in takes[34:]]
+    passed = [bool(bank.verify(f"there {at}", probe)) for at in range(4) for probe in probes]
+    assert np.mean(passed) <= 0.02
 
 
 def test_free_speech_enrolled_with_one_sentence_is_not_opened_by_that_sentence(data):

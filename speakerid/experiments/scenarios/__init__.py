@@ -1,0 +1,1 @@
+"""Banks as people really fill them, each met by impostors who share the victim's place."""

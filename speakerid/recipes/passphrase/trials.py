@@ -1,0 +1,106 @@
+"""One probe against some speakers: all that the calibrator is told."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from speakerid.features.envelope import NARROW, Envelope
+from speakerid.model_files import Arrays
+from speakerid.recipes.passphrase.population import ADAPTED_NAME
+from speakerid.recipes.passphrase.views import BAND_NAMES, Reading
+from speakerid.recipes.passphrase.voices import MEASURES, Voices
+from speakerid.recogniser.back_end.cohort import mean_and_spread
+from speakerid.recogniser.back_end.vectors import Vectors, direction_cosines, fisher, unit
+from speakerid.recogniser.calibrator.model import Measures, Scores
+from speakerid.recogniser.front_end.quality import measure_quality, pitch_match
+
+# Where the ranges of close microphones end. Beyond them, a room or a device shapes the sound.
+_LEAST_MODULATION = 0.1
+_MOST_OFFSET = 0.3
+_MOST_STEADINESS = 0.48
+_WORD_FRAMES = 60
+
+
+class Probe:
+    """A probe in the band that it shares with some speakers. Each view reads it at most once."""
+
+    def __init__(self, voices: Voices, envelope: Envelope, bands: int) -> None:
+        self._voices, self._bands, self._name = voices, bands, BAND_NAMES[bands]
+        self._pieces = voices.pieces([envelope])
+        self._quality = measure_quality(self._pieces)
+        self.can_adapt = bands == voices.population.adapted_bands
+
+    @cached_property
+    def general(self) -> Reading:
+        """The probe in the background's view."""
+        return self._voices.general(self._bands).probe(self._pieces)
+
+    @cached_property
+    def adapted(self) -> Vectors:
+        """Its direction in the bank's own view."""
+        return unit(self._voices.population.adapted.probe(self._pieces).vector)
+
+    def scores(self, details: Sequence[Arrays]) -> Scores:
+        """Return each speaker's calibrated score, using only the views that have a say."""
+        own = self._speakers(details)
+        shares = self._voices.calibrator.adapted_share(own)
+        measures = self._measures(details, own, general=shares.min() < 1, adapted=shares.max() > 0)
+        return self._voices.calibrator(measures)
+
+    def measures(self, details: Sequence[Arrays]) -> Measures:
+        """Return every measure, as a calibrator's fit needs."""
+        own = self._speakers(details)
+        return self._measures(details, own, general=True, adapted=any(own["adapted_peers"]))
+
+    def _speakers(self, details: Sequence[Arrays]) -> dict[str, Scores]:
+        own = dict(zip(MEASURES, np.array([d["measures"] for d in details], float).T, strict=True))
+        own["adapted_peers"] *= self.can_adapt
+        return own
+
+    def _measures(
+        self, details: Sequence[Arrays], own: dict[str, Scores], *, general: bool, adapted: bool
+    ) -> Measures:
+        quality, scale = self._quality, self._voices.scales[self._bands]
+        peers = np.array([detail["peers"] for detail in details])
+        # Where a speaker's takes agree more than people's do, more of every score is signal, an
+        # impostor's included.
+        unit_score = scale.high * np.maximum(own["steadiness"] / _MOST_STEADINESS, 1)
+        nothing = np.zeros(len(details))
+        found = dict.fromkeys(
+            ["general", "peer_mean", "peer_spread", "oddness", "adapted"], nothing
+        )
+        found["adapted_spread"] = nothing + 1
+        if general:
+            vector = self.general.vector
+            found["general"] = self._cosines(self._name, details, vector) / unit_score
+            if peers.any():
+                cohort = self._voices.population.scores(self._name, vector)
+                found["peer_mean"], found["peer_spread"] = (
+                    mean_and_spread(cohort, peers) / unit_score
+                )
+            offset = (own["offset"] + self.general.offset - scale.offset) / 2
+            found["oddness"] = np.maximum(offset - _MOST_OFFSET, 0)
+        if adapted:
+            cohort = self._voices.population.scores(ADAPTED_NAME, self.adapted)
+            mean, found["adapted_spread"] = mean_and_spread(cohort, peers)
+            found["adapted"] = self._cosines(ADAPTED_NAME, details, self.adapted) - mean
+        modulation = (own["modulation"] + quality.modulation) / 2
+        return {
+            **own,
+            **found,
+            "probe_modulation": quality.modulation,
+            "probe_frames": quality.frames,
+            "probe_offset": self.general.offset - scale.offset if general else 0,
+            "narrow": self._bands == NARROW,
+            "brevity": _WORD_FRAMES * np.exp(-(own["frames"] + quality.frames) / 2),
+            "blur": np.maximum(_LEAST_MODULATION - modulation, 0),
+            "pitch": pitch_match(own["register"] - quality.register),
+            "own_peer_mean": own[f"{self._name}_peer_mean"] / unit_score,
+        }
+
+    @staticmethod
+    def _cosines(view: str, details: Sequence[Arrays], vector: Vectors) -> Scores:
+        # A speaker who lacks the view gives it no say, so any direction will do.
+        lacking = np.zeros(-(-len(vector) // 2), np.uint8)
+        return fisher(direction_cosines(np.array([d.get(view, lacking) for d in details]), vector))

@@ -1,0 +1,168 @@
+"""The voice's part of the default recipes: from takes to voiceprints, and on to measures."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerid.features.envelope import NARROW, WIDE, Envelope
+from speakerid.model_files import Arrays, section
+from speakerid.recipes.passphrase.general import Scale, general_view
+from speakerid.recipes.passphrase.population import (
+    ADAPTED_NAME,
+    Population,
+    Standing,
+    fingerprint,
+    learn_adapted,
+    learn_cohort,
+)
+from speakerid.recipes.passphrase.views import BAND_NAMES, Reading, Speaker, View
+from speakerid.recipes.settings import check_setting
+from speakerid.recogniser.back_end.cohort import hubness
+from speakerid.recogniser.back_end.vectors import fisher, pack_direction, unit, unpack_direction
+from speakerid.recogniser.calibrator.model import load_calibrator
+from speakerid.recogniser.front_end.quality import Quality, measure_quality
+from speakerid.recogniser.front_end.wording import likeness, sketch
+
+CALIBRATOR = "supervectors"
+PROFILE = ("bands", "fingerprint", "quality", "nuisance", "sketches", "own", *BAND_NAMES.values())
+"""The arrays of a voiceprint that do not depend on who else is enrolled."""
+_OWN = ("offset", "log_length", "free_words", "steadiness")
+MEASURES = (
+    *Standing._fields,
+    *("frames", "modulation", "register", "contrast", "adapted_offset", *_OWN),
+    *("wide_peer_mean", "narrow_peer_mean", "hubness", "adapted_peers"),
+)
+"""The names of the numbers in a voiceprint's "measures"."""
+
+_LEARNT_FRAMES = 1500  # of each speaker, so that none outweighs the rest
+_SKETCHES = 3
+_FEW_FRAMES, _LONGEST_PHRASE = 200, 600
+_SAME_WORDS = 0.55  # `likeness`; one person's repeats lie above it, and other words below
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How a bank learns from its population. The defaults are the measured ones."""
+
+    checks_phrase: ClassVar[bool]
+    piece_frames: ClassVar[int]
+    """Longer takes are cut into pieces of at most this many frames."""
+
+    population_limit: int = 256
+    """The most speakers to learn from. With 0, the background alone is used."""
+    components: int = 96
+    copies: int = 6
+    """Degraded copies of each take."""
+    rank: int = 160
+    """Nuisance directions."""
+
+    def __post_init__(self) -> None:
+        check_setting(self, "population_limit", int, 0, 2000)
+        check_setting(self, "components", int, 1, 256)
+        check_setting(self, "copies", int, 0, 32)
+        check_setting(self, "rank", int, 0, 1000)
+
+
+class Voices:
+    """The views and the calibrator of one bank. Each is built when it is first needed."""
+
+    def __init__(self, settings: Settings, background: Arrays, learnt: Arrays) -> None:
+        self.settings = settings
+        self.population = Population(learnt, copies=settings.copies)
+        self.calibrator = load_calibrator(CALIBRATOR, background)
+        self.general: Callable[[int], View] = cache(
+            lambda bands: general_view(section(f"{BAND_NAMES[bands]}.voice", background), bands)
+        )
+        self.scales = {b: Scale(*background[f"{n}.scale"].tolist()) for b, n in BAND_NAMES.items()}
+        self.sizes = {n: len(background[f"{n}.voice.centre"]) for n in BAND_NAMES.values()}
+        self.sizes[ADAPTED_NAME] = self.population.adapted_size
+
+    def pieces(self, takes: Sequence[Envelope]) -> list[Envelope]:
+        """Cut takes into the pieces that views read."""
+        return [piece for take in takes for piece in take.pieces(self.settings.piece_frames)]
+
+    def learn(self, population: Sequence[Sequence[Envelope]]) -> Arrays:
+        """Return what there is to learn from these speakers."""
+        if not population:
+            return {}
+        profiles = [self.profile(_first_frames(takes)) for takes in population]
+        cohort = learn_cohort(profiles, [self._general_vectors(own) for own in profiles])
+        speakers = [_first_frames(self.pieces(in_one_band(takes))) for takes in population]
+        settings = self.settings
+        return cohort | learn_adapted(
+            speakers, components=settings.components, copies=settings.copies, rank=settings.rank
+        )
+
+    def profile(self, takes: Sequence[Envelope]) -> dict[str, NDArray[Any]]:
+        """Return what the background alone makes of a speaker."""
+        own = in_one_band(takes)
+        bands, pieces = own[0].bands, self.pieces(own)
+        # Every take is also read as a telephone would hear it.
+        heard: dict[int, Speaker] = {NARROW: self.pieces(takes), bands: pieces}
+        readings = {b: self.general(b).speaker(speaker) for b, speaker in heard.items()}
+        reading: Reading = readings[bands]
+        sketches = np.array([sketch(take) for take in own[:_SKETCHES]])
+        offset = reading.offset - self.scales[bands].offset
+        square, count = reading.vector @ reading.vector + 1e-12, len(pieces)
+        # The mean cosine between two pieces, or 0 if there is only one.
+        repeatability = (count * square / (reading.square + 1e-12) - 1) / max(count - 1, 1)
+        free_words = not self._one_phrase(own, sketches)
+        return {
+            "bands": np.array(bands, np.int32),
+            "fingerprint": np.array(fingerprint(takes), np.uint32),
+            "quality": np.array(measure_quality(pieces)),
+            "nuisance": unit(reading.nuisance),
+            "sketches": sketches.astype(np.float16),
+            "own": np.array([offset, np.log(square) / 2, free_words, fisher(repeatability)]),
+            **{BAND_NAMES[b]: pack_direction(found.vector) for b, found in readings.items()},
+        }
+
+    def detail(self, takes: Sequence[Envelope], profile: Arrays) -> dict[str, NDArray[Any]]:
+        """Return a speaker's profile, with all that depends on the population."""
+        population, bands = self.population, int(profile["bands"])
+        peers, standing = population.standing(profile, self.scales[bands].nuisance or 1)
+        detail = {**profile, "peers": peers}
+        quality = Quality(*profile["quality"])
+        measures = dict.fromkeys(MEASURES, 0.0) | standing._asdict() | quality._asdict()
+        measures |= dict(zip(_OWN, profile["own"], strict=True))
+        if measures["free_words"]:
+            measures["shared_words"] = _SAME_WORDS  # No impostor can say more of their words.
+        for name, vector in self._general_vectors(profile).items() if peers.any() else ():
+            mean = population.scores(name, vector)[peers].mean()
+            measures[f"{name}_peer_mean"] = mean * np.exp(measures["log_length"])
+        if peers.any() and bands == population.adapted_bands:
+            reading = population.adapted.speaker(self.pieces(in_one_band(takes)))
+            vector, measures["adapted_offset"] = unit(reading.vector), reading.offset
+            measures["hubness"] = hubness(population.scores(ADAPTED_NAME, vector)[peers])
+            measures["adapted_peers"] = standing.peers
+            detail[ADAPTED_NAME] = pack_direction(vector)
+        return detail | {"measures": np.array([measures[name] for name in MEASURES], np.float32)}
+
+    def _general_vectors(self, profile: Arrays) -> dict[str, NDArray[np.float32]]:
+        names = [name for name in BAND_NAMES.values() if name in profile]
+        return {name: unpack_direction(profile[name], self.sizes[name]) for name in names}
+
+    def _one_phrase(self, takes: Sequence[Envelope], sketches: NDArray[np.float32]) -> bool:
+        """Say whether the takes hold so few different words that an impostor might say them all."""
+        frames = [int(take.active.sum()) for take in takes]
+        if self.settings.checks_phrase or sum(frames) <= _FEW_FRAMES:
+            return True
+        if len(takes) == 1 or max(frames) > _LONGEST_PHRASE:
+            return False
+        return bool(likeness(sketches[:1], sketches[1:]).mean() >= _SAME_WORDS)
+
+
+def in_one_band(takes: Sequence[Envelope]) -> list[Envelope]:
+    """Return a speaker's wide takes if most are wide, and otherwise all of them, made narrow."""
+    bands = WIDE if 2 * sum(take.bands == WIDE for take in takes) >= len(takes) else NARROW
+    return [take.within(bands) for take in takes if take.bands >= bands]
+
+
+def _first_frames(takes: Sequence[Envelope]) -> list[Envelope]:
+    """Return the first takes, up to the one that fills a speaker's allowance."""
+    before = np.cumsum([0, *(take.active.sum() for take in takes[:-1])])
+    return [take for take, used in zip(takes, before, strict=True) if used < _LEARNT_FRAMES]

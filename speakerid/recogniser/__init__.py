@@ -1,0 +1,1 @@
+"""The recogniser's stages. Each takes arrays, returns arrays, and knows nothing of the next."""

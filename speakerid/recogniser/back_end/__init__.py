@@ -1,0 +1,1 @@
+"""The back end: centring, NAP, cosines and cohort statistics, for any extractor."""

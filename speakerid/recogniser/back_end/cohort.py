@@ -1,0 +1,27 @@
+"""Cohort statistics: what a speaker's peers score, which is what an impostor like them would."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.float64]
+
+_LEAST_VARIANCE = 1e-6
+_NEAREST_SHARE, _MOST_NEAREST = 0.2, 10
+
+
+def mean_and_spread(scores: Scores, peers: NDArray[np.bool_]) -> tuple[Scores, Scores]:
+    """Return t-norm's statistics, from a probe's score for each of the cohort.
+
+    Each row of `peers` marks the members who stand in for one speaker's impostors.
+    """
+    # Row by row, so that a speaker's score does not depend on who else is scored.
+    count, total, squares = np.vecdot(peers, scores ** np.arange(3)[:, None, None])
+    mean = total / np.maximum(count, 1)
+    variance = (squares - total * mean) / np.maximum(count - 1, 1)
+    return mean, np.sqrt(np.abs(variance) + _LEAST_VARIANCE)
+
+
+def hubness(scores: Scores) -> float:
+    """Return how far a speaker's nearest peers score above the rest. Hubs draw more impostors."""
+    nearest = int(np.clip(len(scores) * _NEAREST_SHARE, 1, _MOST_NEAREST))
+    return float(np.sort(scores)[-nearest:].mean() - scores.mean())

@@ -1,0 +1,35 @@
+"""Finding the likeliest speakers among many, by the signs of their vectors.
+
+The share of signs in which two vectors differ estimates their angle, from one bit a value.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerid.recogniser.back_end.vectors import Vectors
+
+Keys = NDArray[np.uint64]
+
+WORD_BITS = 64
+_BLOCK = 2**16  # words whose differences stay in the cache
+
+
+def signs(vector: Vectors, words: int) -> Keys:
+    """Return a vector's signs in this many words, which must hold them."""
+    bits = np.zeros(words * WORD_BITS, bool)
+    bits[: len(vector)] = vector > 0
+    return np.packbits(bits).view("<u8")
+
+
+def nearest(columns: Keys, vector: Vectors, count: int) -> NDArray[np.intp]:
+    """Return the places of the `count` columns whose signs are most like the vector's.
+
+    `columns` has the shape (words, speakers), which is quickest to search.
+    """
+    own = signs(vector, len(columns))[:, None]
+    step = max(_BLOCK // columns.shape[1], 1)
+    distances = sum(
+        np.bitwise_count(columns[at : at + step] ^ own[at : at + step]).sum(0, np.uint16)
+        for at in range(0, len(own), step)
+    )
+    return np.argpartition(distances, count)[:count]

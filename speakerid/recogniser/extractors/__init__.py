@@ -1,0 +1,1 @@
+"""Extractors: one vector for each take."""

@@ -1,0 +1,1 @@
+"""From a stored envelope to the frames that extractors read."""

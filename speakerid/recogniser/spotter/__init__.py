@@ -1,0 +1,1 @@
+"""The spotter: how well a phrase fits."""

@@ -1,0 +1,1 @@
+"""Training the models that recipes start from: a background, and the calibrator."""

@@ -1,0 +1,62 @@
+"""Where each calibrator's fit starts, and is shrunk towards.
+
+A weight whose measure begins with "=" follows from the model's form, and is not trained. With six
+corpora, every further trained weight made the rates worse on the one that was left out.
+"""
+
+from speakerid.recogniser.calibrator.model import Weights
+
+_ALWAYS = {"=one": 20.0}
+
+PRIORS: dict[str, Weights] = {
+    "supervectors": {
+        "peers": {"=peers": 1},
+        "same_words": {"one": -4.4, "shared_nuisance": 2.2, "shared_words": 11},
+        "same_register": {"=one": 4, "=shared_register": 1.5},
+        "one_device": {"one": -5, "bank_modulation": 5, "bank_variety": -3.7},
+        "usual_device": {"one": 4, "=strangeness": -1.5},
+        "certainty": {"one": 1, "log_peers": 0.7},
+        "log_prior_peers": {"one": -0.5},
+        "general": {"=general": 1},
+        "prior_mean": {"one": 0.8, "brevity": -0.45, "blur": 1, "free_words": -0.45},
+        "peer_mean": {"=peer_mean": 0.6, "=own_peer_mean": 0.4},
+        "log_spread": {
+            "one": -1.45,
+            "modulation": 0.4,
+            "narrow": 0.15,
+            "free_words": -0.4,
+            "log_length": 0.2,
+            "oddness": 0.2,
+        },
+        "spread_per_mean": {"one": 0.25},
+        "spread_per_doubt": {"one": 0.25},
+        "margin": {"one": 0.4, "=pitch": -0.2},
+        "margin_per_doubt": {"one": -0.1, "blur": 4, "oddness": 0.6},
+        "margin_per_device": {"one": 1.4},
+        "adapted_peers": {"=adapted_peers": 1},
+        "adapted": {"=adapted": 1, "=hubness": -0.2, "=unlearnt": -1},
+        "adapted_spread": {"=adapted_spread": 1},
+        "adapted_margin": {"one": -0.6, "per_peer": 1, "=pitch": -0.2},
+        "log_freedom": {"one": 3.3, "log_peers": -0.1},
+    },
+    "paper": {
+        "peers": {"=peers": 1},
+        "same_words": {"one": 6, "shortfall": -0.2},
+        "same_register": _ALWAYS,
+        "one_device": _ALWAYS,
+        "usual_device": _ALWAYS,
+        "certainty": {"=one": 1},
+        "log_prior_peers": {"one": 0},
+        "general": {"=fit": 0.25},
+        "prior_mean": {"one": -0.3, "=steadiness": 0.25},
+        "peer_mean": {"=peer_fit": 0.25},
+        "log_spread": {"one": -0.7},
+        "spread_per_doubt": {"one": 0.2},
+        "margin": {"one": 0},
+        "adapted_peers": {"=peers": 1},
+        "adapted": {"=fit": 1, "=peer_fit": -1},
+        "adapted_spread": {"=peer_spread": 1},
+        "adapted_margin": {"one": 0.1, "per_peer": 4},
+        "log_freedom": {"one": 3},
+    },
+}
