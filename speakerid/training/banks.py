@@ -113,8 +113,8 @@ def training_draws(
         yield drawn("own devices" if size > 5 else "few own devices", scattered(devices, size))
     for size in (6, 10, 12, 16, 20, 24):
         at = rng.integers(_DEVICES)
-        few = devices[at].pick(1 + size // 8, rng)
-        yield drawn("elsewhere", few + homes[at].pick(size, rng, besides=few), len(few))
+        away = devices[at].pick(1 + size // 8, rng)
+        yield drawn("elsewhere", away + homes[at].pick(size, rng, besides=away), len(away))
     if corpus.has_phrases:
         for few, many in (
             [(1, 1), (1, 2), (2, 2), (1, 4)] * 8 + [(2, 6), (1, 12), (5, 12)] + [(2, 20)] * 7

@@ -41,7 +41,8 @@ MEASURES = (
 _LEARNT_FRAMES = 1500  # of each speaker, so that none outweighs the rest
 _SKETCHES = 3
 _FEW_FRAMES, _LONGEST_PHRASE = 200, 600
-_SAME_WORDS = 0.55  # `likeness`; one person's repeats lie above it, and other words below
+_REPEATED = 0.42  # `likeness`; one person's repeats lie above it, and most other words below
+_SAME_WORDS = 0.55  # the likeness of different people who say the same
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +154,7 @@ class Voices:
             return True
         if len(takes) == 1 or max(frames) > _LONGEST_PHRASE:
             return False
-        return bool(likeness(sketches[:1], sketches[1:]).mean() >= _SAME_WORDS)
+        return bool(likeness(sketches[:1], sketches[1:]).mean() >= _REPEATED)
 
 
 def in_one_band(takes: Sequence[Envelope]) -> list[Envelope]:
