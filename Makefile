@@ -3,11 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 # What to run, as in `make bench BENCH=benchmarks/test_bank.py`.
 BENCH ?= benchmarks
+# The corpora that `make model` trains on.
+DATA ?= ../shared/data
 
 COMPILED := $(shell find hmmcore speakerid -name '*.pyx' -o -name '*.pxd' -o -name '*.[ch]')
 BUILD_INPUTS := pyproject.toml setup.py $(COMPILED)
 
-.PHONY: demo test lint bench install-check kernel-check kill-test clean
+.PHONY: demo test lint bench install-check kernel-check kill-test model clean
 
 demo: .venv/installed
 	$(BIN)/speakerid demo
@@ -41,6 +43,10 @@ kernel-check: .venv/installed-test
 kill-test: .venv/installed-test
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 	$(BIN)/pytest --quiet --capture=no --kills=1000 tests/store/test_kills.py
+
+# Also leaves, for each corpus, a background whose calibrator never saw it.
+model: .venv/installed
+	$(BIN)/python -m speakerid.training.shipped $(DATA) build/held-out
 
 clean:
 	rm -rf .venv build dist speakerid.egg-info

@@ -19,7 +19,7 @@ from speakerid.cli.workers import worker_options
 @click.option(
     "--protocol",
     type=click.Choice(["background"]),
-    help="Take the shipped model's recordings from MANIFEST, the folder of downloaded corpora.",
+    help="Take the listed public recordings from MANIFEST, the folder of downloaded corpora.",
 )
 @worker_options
 @json_option

@@ -1,6 +1,6 @@
 """Banks of synthetic voices as a release saved them, with the answers that it gave.
 
-Run `python -m tests.store.released_banks` for each release that changes the format or a recipe.
+Run `python -m tests.store.released_banks` for each release that changes the format.
 It saves the banks that this version lacks, and never makes one again.
 """
 
