@@ -74,7 +74,6 @@ def fit_measures(fits: Scores, *, usual_fit: float) -> Measures:
     return {
         "fit": fits,
         "steadiness": max(usual_fit - _USUAL_FIT, 0),
-        "shortfall": usual_fit - middle,
         "peers": peers,
         "per_peer": 1 / len(fits),
         "peer_fit": middle,

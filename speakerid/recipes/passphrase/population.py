@@ -24,7 +24,6 @@ _WORDING_PEERS = 32
 _REGISTER_ENDS = 12 * np.log2([110, 210])
 _NEAR_SEMITONES = 3.0
 _LEAST_DISTANCE = 0.01
-_LEAST_SPREAD = 0.2
 
 
 class Standing(NamedTuple):
@@ -39,12 +38,11 @@ class Standing(NamedTuple):
     shared_nuisance: float = 0
     shared_register: float = 0
     """The logarithm of the share of peers who are pitched near the speaker."""
-    bank_frames: float = 0
     bank_modulation: float = 0
     bank_variety: float = 0
     """How much the peers' rooms and noises differ from each other."""
     strangeness: float = 0
-    """By how many spreads the speaker's differ more."""
+    """How much slower the speaker's modulation is than theirs, in units of that variety."""
 
 
 class Population:
@@ -84,8 +82,7 @@ class Population:
             quality.register, *_REGISTER_ENDS
         )
         near = np.exp(-0.5 * (apart / _NEAR_SEMITONES) ** 2).sum()
-        variety = learnt["variety"][peers]
-        distance = _distances(own["quality"][None], qualities).mean()
+        variety, modulation = learnt["variety"][peers].mean(), float(np.mean(theirs.modulation))
         nuisances = learnt[f"nuisance.{BAND_NAMES[int(own['bands'])]}"][peers]
         return peers, Standing(
             peers=count,
@@ -95,10 +92,9 @@ class Population:
             shared_words=likeness(own["sketches"].astype(np.float32), sketches).mean(axis=1).max(),
             shared_nuisance=(nuisances @ own["nuisance"]).mean() / nuisance_scale,
             shared_register=np.log((near + 0.5) / (count + 1)),
-            bank_frames=float(np.mean(theirs.frames)),
-            bank_modulation=float(np.mean(theirs.modulation)),
-            bank_variety=variety.mean(),
-            strangeness=(distance - variety.mean()) / (variety.std() + _LEAST_SPREAD),
+            bank_modulation=modulation,
+            bank_variety=variety,
+            strangeness=(modulation - quality.modulation) / np.exp(variety),
         )
 
 
@@ -115,7 +111,7 @@ def learn_cohort(profiles: Sequence[Arrays], vectors: Sequence[Arrays]) -> dict[
     }
     learnt["sketches"] = np.array([profile["sketches"][0] for profile in profiles])
     others = (learnt["bands"][:, None] == learnt["bands"]) & ~np.eye(len(profiles), dtype=bool)
-    distances = _distances(learnt["quality"], learnt["quality"])
+    distances = _distances(learnt["quality"])
     lone = np.where(others.any(axis=1), 0, np.log(_LEAST_DISTANCE))
     learnt["variety"] = (distances * others).sum(axis=1) / others.sum(axis=1).clip(min=1) + lone
     for bands, name in BAND_NAMES.items():
@@ -156,9 +152,9 @@ def learn_adapted(
     }
 
 
-def _distances(these: NDArray[np.floating], those: NDArray[np.floating]) -> Scores:
+def _distances(qualities: NDArray[np.floating]) -> Scores:
     """Return the log distance between each two qualities, in what rooms and noises change."""
-    one, other = Quality(*these.T[..., None]), Quality(*those.T)
+    one, other = Quality(*qualities.T[..., None]), Quality(*qualities.T)
     apart = np.hypot(one.contrast - other.contrast, one.modulation - other.modulation)
     return np.log(apart + _LEAST_DISTANCE)
 

@@ -19,6 +19,9 @@ from speakerid.recogniser.front_end.quality import measure_quality, pitch_match
 _LEAST_MODULATION = 0.1
 _MOST_OFFSET = 0.3
 _MOST_STEADINESS = 0.48
+# Without shared words, what impostors score is nearly all the room's, so any blur counts.
+_CLEAR_MODULATION = 0.5
+_USUAL_SPREAD, _PRIOR_SPREAD_PEERS = 0.33, 6
 _WORD_FRAMES = 60
 
 
@@ -86,15 +89,16 @@ class Probe:
             mean, found["adapted_spread"] = mean_and_spread(cohort, peers)
             found["adapted"] = self._cosines(ADAPTED_NAME, details, self.adapted) - mean
         modulation = (own["modulation"] + quality.modulation) / 2
+        spread_say = np.maximum(own["peers"] - 1, 0) / (own["peers"] + _PRIOR_SPREAD_PEERS)
         return {
             **own,
             **found,
-            "probe_modulation": quality.modulation,
-            "probe_frames": quality.frames,
-            "probe_offset": self.general.offset - scale.offset if general else 0,
             "narrow": self._bands == NARROW,
             "brevity": _WORD_FRAMES * np.exp(-(own["frames"] + quality.frames) / 2),
             "blur": np.maximum(_LEAST_MODULATION - modulation, 0),
+            "free_blur": own["free_words"] * np.maximum(_CLEAR_MODULATION - modulation, 0),
+            "steadiness": np.minimum(own["steadiness"], _MOST_STEADINESS),
+            "extra_spread": (found["peer_spread"] - _USUAL_SPREAD) * spread_say,
             "pitch": pitch_match(own["register"] - quality.register),
             "own_peer_mean": own[f"{self._name}_peer_mean"] / unit_score,
         }

@@ -33,7 +33,7 @@ PROFILE = ("bands", "fingerprint", "quality", "nuisance", "sketches", "own", *BA
 _OWN = ("offset", "log_length", "free_words", "steadiness")
 MEASURES = (
     *Standing._fields,
-    *("frames", "modulation", "register", "contrast", "adapted_offset", *_OWN),
+    *("frames", "modulation", "register", *_OWN),
     *("wide_peer_mean", "narrow_peer_mean", "hubness", "adapted_peers"),
 )
 """The names of the numbers in a voiceprint's "measures"."""
@@ -41,7 +41,7 @@ MEASURES = (
 _LEARNT_FRAMES = 1500  # of each speaker, so that none outweighs the rest
 _SKETCHES = 3
 _FEW_FRAMES, _LONGEST_PHRASE = 200, 600
-_REPEATED = 0.42  # `likeness`; one person's repeats lie above it, and most other words below
+_REPEATED = 0.45  # `likeness`; one person's repeats lie above it, and most other words below
 _SAME_WORDS = 0.55  # the likeness of different people who say the same
 
 
@@ -136,8 +136,7 @@ class Voices:
             mean = population.scores(name, vector)[peers].mean()
             measures[f"{name}_peer_mean"] = mean * np.exp(measures["log_length"])
         if peers.any() and bands == population.adapted_bands:
-            reading = population.adapted.speaker(self.pieces(in_one_band(takes)))
-            vector, measures["adapted_offset"] = unit(reading.vector), reading.offset
+            vector = unit(population.adapted.speaker(self.pieces(in_one_band(takes))).vector)
             measures["hubness"] = hubness(population.scores(ADAPTED_NAME, vector)[peers])
             measures["adapted_peers"] = standing.peers
             detail[ADAPTED_NAME] = pack_direction(vector)
@@ -154,7 +153,9 @@ class Voices:
             return True
         if len(takes) == 1 or max(frames) > _LONGEST_PHRASE:
             return False
-        return bool(likeness(sketches[:1], sketches[1:]).mean() >= _REPEATED)
+        return bool(
+            likeness(sketches, sketches)[np.triu_indices(len(sketches), 1)].mean() >= _REPEATED
+        )
 
 
 def in_one_band(takes: Sequence[Envelope]) -> list[Envelope]:

@@ -29,8 +29,8 @@ _ALLOWED = (0.015, 0.002, 0.0005)  # in one condition; beyond these the cost ris
 _EXCESS_COSTS = (0.06, 0.012, 0.004)
 _LIKELIHOOD_WEIGHT = 0.5
 _LIKELIHOOD_FREEDOM = 12  # so that one ruined device does not decide the mean
-_TRUST_WEIGHT = 0.02
-_SHRINKAGE = 4e-3
+_TRUST_WEIGHT = 0.2
+_SHRINKAGE = 0.02
 _ITERATIONS = 60
 _STEP = 1e-5
 
@@ -61,8 +61,8 @@ def fit_calibrator(start: Weights, trained: Collection[str], trials: LabelledTri
     rows = [Terms._fields.index(term) for term, _ in places]
     columns = [calibrator.names.index(name) for _, name in places]
     first = calibrator.matrix[rows, columns]
-    # In units of each measure's usual size, so that one shrinkage suits all weights.
-    sizes = np.sqrt((table**2).mean(axis=0))[columns] + _STEP
+    # In units of each measure's size where it is not 0, so that one shrinkage suits all weights.
+    sizes = np.sqrt(((table**2).sum(axis=0) + 1) / (np.count_nonzero(table, axis=0) + 1))[columns]
 
     def objective(moves: Scores) -> tuple[float, Scores]:
         calibrator.matrix[rows, columns] = first + moves / sizes
@@ -98,6 +98,8 @@ class _Loss:
         self._targets /= self._targets.sum()
         self._excess_costs = np.bincount(self._condition, self._impostors * trials.excess_cost)
         self._alike = trials.peers_are_alike
+        # Distrusting peers refuses true speakers, and trusting them wrongly accepts impostors.
+        self._trust_costs = np.where(self._alike, trials.miss_cost, trials.excess_cost)
 
     def __call__(self, belief: Belief) -> tuple[float, Belief]:
         each = self._impostors / self._conditions
@@ -105,9 +107,13 @@ class _Loss:
         surprise = (_LIKELIHOOD_FREEDOM + 1) / 2 * np.log(heavy) + belief.log_spread
         by_standard = (1 + 1 / _LIKELIHOOD_FREEDOM) * belief.standard / heavy
         right = np.where(self._alike, belief.trust, 1 - belief.trust) + 1e-4
-        by_trust = np.where(self._alike, -1, 1) / right
+        by_trust = np.where(self._alike, -1, 1) * self._trust_costs / right
         errors, by_score = self._errors(belief.score)
-        value = each @ (_LIKELIHOOD_WEIGHT * surprise - _TRUST_WEIGHT * np.log(right)) + errors
+        value = (
+            each
+            @ (_LIKELIHOOD_WEIGHT * surprise - _TRUST_WEIGHT * self._trust_costs * np.log(right))
+            + errors
+        )
         likelihood = _LIKELIHOOD_WEIGHT * each
         slopes = _TRUST_WEIGHT * each * by_trust, likelihood * by_standard, likelihood, by_score
         return float(value), Belief(*slopes)
@@ -122,7 +128,7 @@ class _Loss:
             excess = np.bincount(self._condition, self._impostors * passed) / allowed
             # The logarithm keeps a condition that no weights can mend from deciding them all.
             costs = cost * self._excess_costs / self._excess_costs.sum()
-            value += costs @ (np.log1p(excess**4) + excess / 3)
-            by_rate = costs * (4 * excess**3 / (1 + excess**4) + 1 / 3) / allowed
+            value += costs @ (np.log1p(excess**4) + excess / 8)
+            by_rate = costs * (4 * excess**3 / (1 + excess**4) + 1 / 8) / allowed
             slopes += by_rate[self._condition] * self._impostors * 8 * passed * (1 - passed)
         return value, slopes

@@ -26,7 +26,7 @@ SHIPPED = Path(__file__).with_name("weights.json")
 
 ADAPTED_FROM, ADAPTED_ALONE = 4, 44
 """The numbers of peers between which the adapted extractor's say grows from nothing to all."""
-_TRUSTED = 0.8  # so that slight doubts cost no second extractor, and change no ranking
+_TRUSTED = 0.6  # so that slight doubts cost no second extractor, and change no ranking
 
 
 class Terms(NamedTuple):
@@ -47,7 +47,6 @@ class Terms(NamedTuple):
     prior_mean: Scores
     peer_mean: Scores
     log_spread: Scores
-    spread_per_mean: Scores
     spread_per_doubt: Scores
     margin: Scores
     margin_per_doubt: Scores
@@ -113,7 +112,7 @@ def believe(terms: Terms) -> Belief:
     surprise = terms.peer_mean - terms.prior_mean
     mean = terms.prior_mean + say * np.maximum(surprise, trust * surprise)
     doubt = 1 - say * trust
-    log_spread = terms.log_spread + terms.spread_per_mean * mean + terms.spread_per_doubt * doubt
+    log_spread = terms.log_spread + terms.spread_per_doubt * doubt
     standard = (terms.general - mean) * np.exp(-log_spread)
     margin = terms.margin_per_doubt + terms.margin_per_device * say * (1 - same_device)
     general = standard - terms.margin - doubt * margin
