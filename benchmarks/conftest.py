@@ -67,7 +67,7 @@ class Race:
         self._benchmark.extra_info |= {f"{label} / {peer}": outcome.ratio(peer) for peer in peers}
         return outcome
 
-    def on_slower_kernels(self, outcome, ours, *, targets=None):
+    def on_slower_kernels(self, outcome, ours, *, targets=None, rounds=None):
         """Follow a race with `ours` on hmmcore's slower instruction sets, against the same times.
 
         They join the outcome under their names, which are returned. `targets` maps a name to
@@ -79,7 +79,7 @@ class Race:
         try:
             for name in slower:
                 hmmcore.use_instruction_set(name)
-                outcome.seconds[name], outcome.results[name] = fastest(ours)
+                outcome.seconds[name], outcome.results[name] = fastest(ours, rounds=rounds)
                 self._lines.append(f"  on {name}: {duration(outcome.seconds[name])}")
                 self._compare(outcome, name, peers, (targets or {}).get(name))
         finally:

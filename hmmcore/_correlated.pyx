@@ -26,7 +26,7 @@ cdef double RIDGE = 1e-12  # keeps rounding from making the mean of covariances 
 
 @cython.final
 cdef class CorrelatedMixtures(Mixtures):
-    """Coordinates are a padded row of centres, and a lower-triangular matrix that whitens.
+    """Coordinates are a padded row of centres, and a matrix that whitens a row of deviations.
 
     In its coordinates, Gaussian g has its mean in `centres` and is whitened by `matrices[g]`, or
     is white already if that is NULL.
@@ -43,6 +43,7 @@ cdef class CorrelatedMixtures(Mixtures):
     cdef double* matrix
     cdef double* inverse
     cdef double* offset
+    cdef double* scratch
 
     def __cinit__(self, list models):
         cdef const double* weights
@@ -54,7 +55,8 @@ cdef class CorrelatedMixtures(Mixtures):
         self.matrices = <float**>self.allocate(self.gaussians, sizeof(void*), True)
         self.shared_root, self.root = np.empty(self.square), np.empty(self.square)
         self.matrix, self.inverse = self.doubles(self.square), self.doubles(self.square)
-        self.offset, self.own_roots = self.doubles(self.features), {}
+        self.offset, self.scratch = self.doubles(self.features), self.doubles(self.square)
+        self.own_roots = {}
         self.choose_coordinates(models[0])
         for model in models:
             size = model.weights.size
@@ -86,9 +88,13 @@ cdef class CorrelatedMixtures(Mixtures):
         return 0
 
     cdef double* whitening(self, const double* centre, double[::1] root) except NULL:
-        cdef double* coordinates = self.doubles(self.width + self.square)
-        memcpy(coordinates, centre, self.features * sizeof(double))
-        solve(&root[0], NULL, self.features, coordinates + self.width)
+        cdef ptrdiff_t i, d, features = self.features
+        cdef double* coordinates = self.doubles((1 + features) * self.width, True)
+        memcpy(coordinates, centre, features * sizeof(double))
+        solve(&root[0], NULL, features, self.scratch)
+        for i in range(features):
+            for d in range(i + 1):
+                coordinates[(1 + d) * self.width + i] = self.scratch[i * features + d]
         return coordinates
 
     cdef double log_volume(self, double[::1] root) noexcept:
@@ -109,15 +115,12 @@ cdef class CorrelatedMixtures(Mixtures):
         cdef float* shifts = slopes + self.width
         cdef ptrdiff_t i, d, features = self.features
         cdef double shift
-        self.peaks[g] = (
-            log2(weight) - self.log_volume(self.root) - self.log_unit - features * log2(2 * M_PI) / 2
-        )
+        cdef double log_volume = self.log_volume(self.root) + features * log2(2 * M_PI) / 2
+        self.peaks[g] = log2(weight) - log_volume - self.log_unit
         for i in range(features):
             slopes[i], shifts[i], self.offset[i] = SLOPE, 0, 0
             for d in range(i + 1):
-                self.offset[i] += (
-                    self.shared[self.width + i * features + d] * (mean[d] - self.shared[d])
-                )
+                self.offset[i] += self.shared[(1 + d) * self.width + i] * (mean[d] - self.shared[d])
         if not self.is_resolved():
             self.coordinates[g] = self.whitening(mean, self.root)
             self.own_roots[self.slots[g]] = np.array(self.root)
@@ -170,21 +173,6 @@ cdef class CorrelatedMixtures(Mixtures):
         second = roots @ second @ np.ascontiguousarray(roots.mT)
         return (roots @ first[..., None])[..., 0], (second + second.mT) / 2
 
-    cdef int load(self, Frames frames, ptrdiff_t start, ptrdiff_t count, const double* coordinates,
-                  bint summing, void* scratch) except -1 nogil:
-        if not frames.load_exactly(start, count):
-            with gil:
-                frames.refuse(start)
-        frames.kernels.project_exactly(
-            coordinates + self.width, coordinates, frames.exact, self.features, count,
-            <double*>scratch, frames.series,
-        )
-        if summing:
-            frames.kernels.transpose(
-                frames.series, PITCH, self.features, count, frames.rows, self.width
-            )
-        return 0
-
     cdef void score(self, Frames frames, ptrdiff_t count, ptrdiff_t first, ptrdiff_t size,
                     float* rows) noexcept nogil:
         cdef ptrdiff_t run, g = first, stop = first + size
@@ -193,7 +181,8 @@ cdef class CorrelatedMixtures(Mixtures):
             terms, run = self.terms + 2 * g * self.width, 1
             if self.matrices[g] != NULL:
                 frames.kernels.score_projected(
-                    self.matrices[g], terms, self.peaks[g], frames.series, self.features, count, rows
+                    self.matrices[g], terms, self.peaks[g], frames.series, self.features, count,
+                    rows,
                 )
             else:
                 while g + run < stop and self.matrices[g + run] == NULL:
@@ -205,10 +194,10 @@ cdef class CorrelatedMixtures(Mixtures):
             rows += run * PITCH
 
     cdef double add(self, Frames frames, ptrdiff_t count, ptrdiff_t g, const Weights* weights,
-                    void* scratch, double* moments) noexcept nogil:
+                    float* scratch, double* moments) noexcept nogil:
         return frames.kernels.add_products(
             weights, count, frames.rows, self.features, self.centres + g * self.width,
-            <float*>scratch, moments, moments + self.width,
+            scratch, moments, moments + self.width,
         )
 
     cdef void write(self, ptrdiff_t g, const double* moments, double* first,

@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, M_LOG2E, M_PI, lgamma, log
 from hmmcore._emissions cimport Densities, Emissions, narrow_scores
 from hmmcore._frames cimport Frames
 from hmmcore._memory cimport values_of
-from hmmcore._simd cimport PITCH, Weights, padded
+from hmmcore._simd cimport BLOCK, PITCH, Weights, padded
 
 import numpy as np
 
@@ -63,16 +63,20 @@ cdef class CountEmissions(Emissions):
     cdef PoissonRates rates
     cdef Frames frames
     cdef ptrdiff_t count
+    cdef double* series
     cdef double* exact
+    cdef float* rows
     cdef float* certain
     cdef double[::1] counts
     cdef double[:, :, ::1] moments
 
     def __cinit__(self, PoissonRates rates, X, bint summing):
         cdef ptrdiff_t t
-        self.rates, self.frames = rates, Frames(X, rates.features, True)
+        self.rates, self.frames = rates, Frames(X, rates.features)
         self.total = self.frames.total
+        self.series = self.doubles(rates.features * PITCH)
         self.exact = self.doubles(rates.states * PITCH)
+        self.rows = self.floats(min(self.total, BLOCK) * rates.width, True)
         if summing:
             self.counts = np.zeros(rates.states)
             self.moments = np.zeros((2, rates.states, rates.width))
@@ -83,7 +87,7 @@ cdef class CountEmissions(Emissions):
     cdef double score(self, ptrdiff_t start, ptrdiff_t count, bint keep_shares,
                       float* scores) except? -1 nogil:
         cdef ptrdiff_t j, d, t, features = self.rates.features
-        cdef double log_rate, log_orders = self.load(start, count)
+        cdef double log_rate, log_divisor = self.load(start, count)
         cdef const double* series
         cdef double* row
         for j in range(self.rates.states):
@@ -91,37 +95,33 @@ cdef class CountEmissions(Emissions):
             for t in range(count):
                 row[t] = -self.rates.totals[j]
             for d in range(features):
-                log_rate, series = self.rates.log_rates[j * features + d], self.frames.exact + d * PITCH
+                log_rate, series = self.rates.log_rates[j * features + d], self.series + d * PITCH
                 if log_rate > -INFINITY:
                     for t in range(count):
                         row[t] += series[t] * log_rate
                 else:
                     for t in range(count):
                         row[t] = -INFINITY if series[t] else row[t]
-        if keep_shares:
-            self.frames.kernels.transpose(
-                self.frames.series, PITCH, features, count, self.frames.rows, self.rates.width
-            )
-        return narrow_scores(self.exact, self.rates.states, count, scores) - log_orders * M_LOG2E
+        return narrow_scores(self.exact, self.rates.states, count, scores) - log_divisor * M_LOG2E
 
     cdef double load(self, ptrdiff_t start, ptrdiff_t count) except -1 nogil:
         """Check a block's counts, and return the sum of the logs of their factorials."""
         cdef ptrdiff_t d, t
         cdef double value, total = 0
         self.count = count
-        if not self.frames.load_exactly(start, count):
+        if not self.frames.load_exactly(start, count, self.series):
             with gil:
                 self.frames.refuse(start)
         for d in range(self.rates.features):
             for t in range(count):
-                value = self.frames.exact[d * PITCH + t]
+                value = self.series[d * PITCH + t]
                 if not (0 <= value <= LARGEST_COUNT and value == <long long>value):
                     with gil:
                         raise ValueError(
                             f"X must hold whole counts from 0 to {LARGEST_COUNT:g}, but has "
                             f"{value:g} in row {start + t}, column {d}"
                         )
-                self.frames.series[d * PITCH + t] = value
+                self.rows[t * self.rates.width + d] = value
                 total += log_factorial(value)
         return total
 
@@ -131,7 +131,7 @@ cdef class CountEmissions(Emissions):
         for j in range(self.rates.states):
             weights = Weights(self.certain, occupancy + j * PITCH, NULL)
             self.counts[j] += self.frames.kernels.add_moments(
-                &weights, self.count, self.frames.rows, self.rates.features,
+                &weights, self.count, self.rows, self.rates.features,
                 self.rates.terms + 2 * j * self.rates.width, &self.moments[0, j, 0],
                 &self.moments[1, j, 0],
             )

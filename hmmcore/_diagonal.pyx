@@ -74,10 +74,6 @@ cdef class DiagonalMixtures(Mixtures):
         self.peaks[g] = peak + log2(weight)
         return 0
 
-    cdef int load(self, Frames frames, ptrdiff_t start, ptrdiff_t count, const double* coordinates,
-                  bint summing, void* scratch) except -1 nogil:
-        return frames.load(start, count, coordinates, coordinates + self.width)
-
     cdef void score(self, Frames frames, ptrdiff_t count, ptrdiff_t first, ptrdiff_t size,
                     float* rows) noexcept nogil:
         frames.kernels.score_gaussians(
@@ -86,7 +82,7 @@ cdef class DiagonalMixtures(Mixtures):
         )
 
     cdef double add(self, Frames frames, ptrdiff_t count, ptrdiff_t g, const Weights* weights,
-                    void* scratch, double* moments) noexcept nogil:
+                    float* scratch, double* moments) noexcept nogil:
         return frames.kernels.add_moments(
             weights, count, frames.rows, self.features, self.terms + 2 * g * self.width, moments,
             moments + self.width,

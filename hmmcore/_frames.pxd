@@ -12,10 +12,10 @@ cdef class Frames(Buffers):
     cdef double* gathered
     cdef float* rows
     cdef float* series
-    cdef double* exact
+    cdef double* deviations
 
     cdef double value(self, ptrdiff_t frame, ptrdiff_t feature) noexcept nogil
     cdef int load(self, ptrdiff_t start, ptrdiff_t count, const double* centre,
                   const double* scale) except -1 nogil
-    cdef bint load_exactly(self, ptrdiff_t start, ptrdiff_t count) noexcept nogil
+    cdef bint load_exactly(self, ptrdiff_t start, ptrdiff_t count, double* series) noexcept nogil
     cdef int refuse(self, ptrdiff_t start) except -1

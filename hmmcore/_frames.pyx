@@ -5,7 +5,7 @@ from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuff
 from libc.float cimport DBL_MAX
 from libc.math cimport fabs, isfinite
 
-from hmmcore._simd cimport BLOCK, PITCH, active_kernels, padded
+from hmmcore._simd cimport BLOCK, PAD, PITCH, active_kernels, padded
 
 import numpy as np
 
@@ -16,8 +16,8 @@ cdef inline bint gather(const cython.floating* source, const Py_ssize_t* strides
     cdef ptrdiff_t down = strides[0] // size, across = strides[1] // size
     cdef bint finite = True
     cdef double value
-    for d in range(features):
-        for t in range(count):
+    for t in range(count):
+        for d in range(features):
             series[d * PITCH + t] = value = source[t * down + d * across]
             finite &= fabs(value) <= DBL_MAX
     return finite
@@ -28,11 +28,11 @@ cdef class Frames(Buffers):
     """An aligned float32 or float64 array of shape (frames, features), and its current block.
 
     The block is centred and scaled in float64 before it is rounded to float32, so an offset or a
-    unit costs no precision. `rows` has it by frame and `series` by feature. `exact`, if it was
-    asked for, has the block by feature as it came.
+    unit costs no precision. `rows` has it by frame and `series` by feature. With `whitening`,
+    the scale is a matrix.
     """
 
-    def __cinit__(self, X, ptrdiff_t features, bint exact=False):
+    def __cinit__(self, X, ptrdiff_t features, bint whitening=False):
         PyObject_GetBuffer(X, &self.view, PyBUF_RECORDS_RO)
         if self.view.ndim != 2 or not (<bytes>self.view.format).endswith((b"f", b"d")):
             raise ValueError("X must be a 2-D array of float32 or float64")
@@ -43,9 +43,9 @@ cdef class Frames(Buffers):
         self.features = features
         self.width = padded(features)
         self.rows = self.floats(padded(min(self.total, BLOCK)) * self.width)
-        self.series = self.floats(self.width * PITCH, exact)
-        if exact:
-            self.exact = self.doubles(features * PITCH, True)
+        self.series = self.floats(self.width * PITCH)
+        if whitening:
+            self.deviations = self.doubles(PAD * self.width)
         if self.view.strides[1] != self.view.itemsize:
             self.gathered = self.doubles(min(self.total, BLOCK) * features)
 
@@ -61,26 +61,33 @@ cdef class Frames(Buffers):
                   const double* scale) except -1 nogil:
         cdef ptrdiff_t t, d, stride = self.view.strides[0]
         cdef const char* source = <const char*>self.view.buf + start * stride
-        cdef bint is_double = self.view.itemsize == 8
+        cdef bint finite, is_double = self.view.itemsize == 8
         if self.gathered != NULL:
             for d in range(self.features):
                 for t in range(count):
                     self.gathered[t * self.features + d] = self.value(start + t, d)
             source, stride, is_double = <const char*>self.gathered, 8 * self.features, True
-        if not self.kernels.standardise(
-            source, stride, is_double, count, self.features, centre, scale, self.rows
-        ):
+        if self.deviations == NULL:
+            finite = self.kernels.standardise(
+                source, stride, is_double, count, self.features, centre, scale, self.rows
+            )
+        else:
+            finite = self.kernels.whiten(
+                source, stride, is_double, count, self.features, centre, scale, self.deviations,
+                self.rows,
+            )
+        if not finite:
             with gil:
                 self.refuse(start)
         self.kernels.transpose(self.rows, self.width, count, self.features, self.series, PITCH)
         return 0
 
-    cdef bint load_exactly(self, ptrdiff_t start, ptrdiff_t count) noexcept nogil:
-        """Fill `exact`, and return whether every value is finite."""
+    cdef bint load_exactly(self, ptrdiff_t start, ptrdiff_t count, double* series) noexcept nogil:
+        """Write a block by series, as it came, and return whether every value is finite."""
         cdef const char* source = <const char*>self.view.buf + start * self.view.strides[0]
         if self.view.itemsize == 8:
-            return gather(<const double*>source, self.view.strides, count, self.features, self.exact)
-        return gather(<const float*>source, self.view.strides, count, self.features, self.exact)
+            return gather(<const double*>source, self.view.strides, count, self.features, series)
+        return gather(<const float*>source, self.view.strides, count, self.features, series)
 
     cdef int refuse(self, ptrdiff_t start) except -1:
         """Name the first value from this frame on that is not finite, if there is one."""

@@ -18,21 +18,23 @@ cdef class GivenScores(Densities):
             raise ValueError(
                 f"log_likelihoods has {X.shape[1]} columns, but there are {self.states} states"
             )
-        return GivenEmissions(Frames(X, self.states, True))
+        return GivenEmissions(Frames(X, self.states))
 
 
 @cython.final
 cdef class GivenEmissions(Emissions):
     cdef Frames frames
+    cdef double* exact
 
     def __cinit__(self, Frames frames):
         self.frames, self.total = frames, frames.total
+        self.exact = self.doubles(frames.features * PITCH)
 
     cdef double score(self, ptrdiff_t start, ptrdiff_t count, bint keep_shares,
                       float* scores) except? -1 nogil:
         cdef ptrdiff_t t, j, states = self.frames.features
-        cdef const double* exact = self.frames.exact
-        if not self.frames.load_exactly(start, count):
+        cdef double* exact = self.exact
+        if not self.frames.load_exactly(start, count, exact):
             for t in range(count):
                 for j in range(states):
                     if not exact[j * PITCH + t] < INFINITY:

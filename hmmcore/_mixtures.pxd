@@ -14,11 +14,9 @@ cdef class Mixtures(Densities):
     cdef float* terms
     cdef float* peaks
 
-    cdef int load(self, Frames frames, ptrdiff_t start, ptrdiff_t count, const double* coordinates,
-                  bint summing, void* scratch) except -1 nogil
     cdef void score(self, Frames frames, ptrdiff_t count, ptrdiff_t first, ptrdiff_t size,
                     float* rows) noexcept nogil
     cdef double add(self, Frames frames, ptrdiff_t count, ptrdiff_t g, const Weights* weights,
-                    void* scratch, double* moments) noexcept nogil
+                    float* scratch, double* moments) noexcept nogil
     cdef void write(self, ptrdiff_t g, const double* moments, double* first,
                     double* second) noexcept nogil

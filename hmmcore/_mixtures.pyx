@@ -18,7 +18,7 @@ cdef class Mixtures(Densities):
 
     Frames are rounded to float32 in coordinates that nearly all Gaussians share. A remote one, too
     narrow and far away for that, has its own. Densities are in the shared units: adding `log_unit`
-    gives them in the data's. A subclass packs the Gaussians, and gives the last four methods.
+    gives them in the data's. A subclass packs the Gaussians, and gives the last three methods.
     """
 
     def __cinit__(self, list models):
@@ -77,16 +77,12 @@ cdef class Mixtures(Densities):
                         labels[start + t] = self.slots[best[t]]
                 start += BLOCK
 
-    cdef int load(self, Frames frames, ptrdiff_t start, ptrdiff_t count, const double* coordinates,
-                  bint summing, void* scratch) except -1 nogil:
-        """Bring a block into these coordinates: by series and, if `summing`, by frame."""
-
     cdef void score(self, Frames frames, ptrdiff_t count, ptrdiff_t first, ptrdiff_t size,
                     float* rows) noexcept nogil:
         """Write a row of scores for each of `size` Gaussians."""
 
     cdef double add(self, Frames frames, ptrdiff_t count, ptrdiff_t g, const Weights* weights,
-                    void* scratch, double* moments) noexcept nogil:
+                    float* scratch, double* moments) noexcept nogil:
         """Add to Gaussian g's padded rows of first and then second moments. Returns its count."""
 
     cdef void write(self, ptrdiff_t g, const double* moments, double* first,
@@ -102,7 +98,7 @@ cdef class MixtureEmissions(Emissions):
     cdef Frames frames, remote_frames
     cdef ptrdiff_t start, count, moment_pitch
     cdef float* shares
-    cdef void* scratch
+    cdef float* scratch
     cdef double* counts
     cdef double* moments
 
@@ -112,11 +108,12 @@ cdef class MixtureEmissions(Emissions):
         self.total = self.frames.total
         if mixtures.any_remote:
             self.remote_frames = Frames(X, mixtures.features, mixtures.correlated)
-        if mixtures.correlated:
-            self.scratch = self.floats(BLOCK * mixtures.width)
         self.shares = self.floats(PITCH * (mixtures.gaussians if keep_shares else mixtures.widest))
+        if summing and mixtures.correlated:
+            self.scratch = self.floats(BLOCK * mixtures.width)
         if summing:
-            self.moment_pitch = mixtures.width * (1 + mixtures.features if mixtures.correlated else 2)
+            squares = mixtures.features if mixtures.correlated else 1
+            self.moment_pitch = (1 + squares) * mixtures.width
             self.counts = self.doubles(mixtures.gaussians, True)
             self.moments = self.doubles(mixtures.gaussians * self.moment_pitch, True)
 
@@ -124,11 +121,10 @@ cdef class MixtureEmissions(Emissions):
                       float* scores) except? -1 nogil:
         cdef ptrdiff_t j, first, size
         cdef bint fused = not (keep_shares or self.mixtures.any_remote or self.mixtures.correlated)
+        cdef const double* shared = self.mixtures.shared
         cdef float* rows
         self.start, self.count = start, count
-        self.mixtures.load(
-            self.frames, start, count, self.mixtures.shared, keep_shares, self.scratch
-        )
+        self.frames.load(start, count, shared, shared + self.mixtures.width)
         for j in range(self.mixtures.states):
             first = self.mixtures.first[j]
             size = self.mixtures.first[j + 1] - first
@@ -145,19 +141,20 @@ cdef class MixtureEmissions(Emissions):
             self.frames.kernels.mix(rows, size, count, keep_shares, scores + j * PITCH)
         return count * self.mixtures.log_unit
 
-    cdef bint load_remote(self, ptrdiff_t g, bint summing) except -1 nogil:
+    cdef bint load_remote(self, ptrdiff_t g) except -1 nogil:
         """If Gaussian g is remote, round the block again, near it."""
         cdef const double* own = self.mixtures.coordinates[g]
         if own == self.mixtures.shared:
             return False
-        self.mixtures.load(self.remote_frames, self.start, self.count, own, summing, self.scratch)
+        self.remote_frames.load(self.start, self.count, own, own + self.mixtures.width)
         return True
 
     cdef int score_remote(self, ptrdiff_t first, ptrdiff_t stop, float* rows) except -1 nogil:
         cdef ptrdiff_t g
         for g in range(first, stop):
-            if self.load_remote(g, False):
-                self.mixtures.score(self.remote_frames, self.count, g, 1, rows + (g - first) * PITCH)
+            if self.load_remote(g):
+                self.mixtures.score(self.remote_frames, self.count, g, 1, rows)
+            rows += PITCH
         return 0
 
     cdef int add(self, const float* occupancy, const float* importance) except -1 nogil:
@@ -166,7 +163,7 @@ cdef class MixtureEmissions(Emissions):
         for j in range(self.mixtures.states):
             for g in range(self.mixtures.first[j], self.mixtures.first[j + 1]):
                 weights = Weights(self.shares + g * PITCH, occupancy + j * PITCH, importance)
-                if self.load_remote(g, True):
+                if self.load_remote(g):
                     self.add_gaussian(self.remote_frames, g, &weights)
                 else:
                     self.add_gaussian(self.frames, g, &weights)

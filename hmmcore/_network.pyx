@@ -59,9 +59,9 @@ cdef class Network:
         """Write each state's posterior and, if asked, the expected uses of transitions into a
         matrix of zeros. Returns the log-likelihood.
         """
-        cdef Pass run = Pass(self.densities.read(X, False), self.transitions, longest(bounds), False)
+        cdef ptrdiff_t i, smoothed = longest(bounds)
+        cdef Pass run = Pass(self.densities.read(X, False), self.transitions, smoothed, False)
         cdef bint counting = transitions is not None
-        cdef ptrdiff_t i
         cdef double total = 0
         with nogil:
             for i in range(bounds.shape[0] - 1):

@@ -2,12 +2,9 @@
 
 from libc.math cimport INFINITY, exp2, fabs, ldexp, log2
 
-from hmmcore._simd cimport RESCALE_BITS
+from hmmcore._simd cimport RESCALE_BITS, SAFE_SHARE
 
 cdef enum:
-    # Underflow takes from a message at most 2^-125 of its step's largest prior. That is harmless,
-    # whatever follows, if every prior of the next step is within this many bits of that one.
-    SAFE_BITS = 90
     # A state that is this far behind will seldom be safe a step later.
     HOPELESS_BITS = 400
 
@@ -36,7 +33,7 @@ cdef inline bint stayed_safe(const double* prior, ptrdiff_t states, double* top)
     for j in range(1, states):
         least, most = min(prior[j], least), max(prior[j], most)
     top[0] = most
-    return least > before * ldexp(1, -SAFE_BITS)
+    return least > before * SAFE_SHARE
 
 
 cdef inline bint is_hopeless(const double* logarithms, ptrdiff_t states) noexcept nogil:
@@ -55,7 +52,21 @@ cdef inline double exponentiate(double* message, ptrdiff_t states, double* copy)
         top, copy[j] = max(message[j], top), message[j]
     for j in range(states):
         message[j] = exp2(message[j] - top)
+    message[states] = 0  # the sweep of an odd number of states hears from one more
     return top
+
+
+cdef inline void normalise(const double* message, ptrdiff_t states, double* shares) noexcept nogil:
+    """Turn a message in the log domain into probabilities that sum to 1."""
+    cdef ptrdiff_t j
+    cdef double top = -INFINITY, total = 0
+    for j in range(states):
+        top = max(message[j], top)
+    for j in range(states):
+        shares[j] = exp2(message[j] - top) if message[j] > -INFINITY else 0
+        total += shares[j]
+    for j in range(states):
+        shares[j] /= total
 
 
 cdef inline void take_logarithms(const double* prior, const float* log_emission, ptrdiff_t states,

@@ -4,8 +4,10 @@ cdef extern from "kernels.h" nogil:
         BLOCK
         PITCH
         FEW_STATES
+        ARRIVALS
         RESCALE_BITS
 
+    const double SAFE_SHARE
     const float LOWEST_SCORE
     const float MOST_SHIFT
 
@@ -24,7 +26,9 @@ cdef extern from "kernels.h" nogil:
         double* priors
         double* messages
         ptrdiff_t pitch, prior_pitch, message_pitch
-        double log_scale
+        double log_scale, top
+        bint unsafe
+        double* arrivals
 
     ctypedef struct Weights:
         const float* shares
@@ -35,6 +39,8 @@ cdef extern from "kernels.h" nogil:
         const char* name
         bint standardise(const char*, ptrdiff_t, bint, ptrdiff_t, ptrdiff_t, const double*,
                          const double*, float*) noexcept nogil
+        bint whiten(const char*, ptrdiff_t, bint, ptrdiff_t, ptrdiff_t, const double*,
+                    const double*, double*, float*) noexcept nogil
         void transpose(const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, float*,
                        ptrdiff_t) noexcept nogil
         double pack_gaussian(const double*, const double*, ptrdiff_t, const double*, const double*,
@@ -46,8 +52,6 @@ cdef extern from "kernels.h" nogil:
                            ptrdiff_t, float*, float*) noexcept nogil
         void score_projected(const float*, const float*, float, const float*, ptrdiff_t, ptrdiff_t,
                              float*) noexcept nogil
-        void project_exactly(const double*, const double*, const double*, ptrdiff_t, ptrdiff_t,
-                             double*, float*) noexcept nogil
         void pick_best(const float*, ptrdiff_t, ptrdiff_t, float*, int*) noexcept nogil
         double add_moments(const Weights*, ptrdiff_t, const float*, ptrdiff_t, const float*,
                            double*, double*) noexcept nogil
@@ -62,6 +66,8 @@ cdef extern from "kernels.h" nogil:
         void log_sweep(Sweep*, int, ptrdiff_t) noexcept nogil
         void linear_sweep(Sweep*, int, ptrdiff_t) noexcept nogil
         void max_sweep(Sweep*, ptrdiff_t, int*) noexcept nogil
+        void chain_posteriors(const Bands*, const double*, ptrdiff_t, double*, float*,
+                              double*) noexcept nogil
         void log_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t,
                             float*) noexcept nogil
         void linear_posteriors(const double*, const double*, ptrdiff_t, ptrdiff_t,

@@ -19,15 +19,15 @@ cdef ptrdiff_t ROWS_PER_BAND = 6  # a band in the log domain costs as much as th
 cdef class Transitions(Buffers):
     """A block-diagonal transition matrix, in which model i has states first[i] to first[i + 1].
 
-    Only a single model has backward arcs, and only a single model can be `linear` or have `few`
-    states, which kernels.h gives a layout of their own.
+    Only a single model has backward arcs, and only a single model can be `linear` or `small`.
+    kernels.h gives the layout of small models, and says which of them are a `chain`.
     """
 
     def __cinit__(self, list chains):
         cdef const double* startprob
         cdef const double* endprob
         cdef double probability
-        cdef ptrdiff_t i, j, size, arcs = 0, leaps = 0
+        cdef ptrdiff_t i, j, size, arcs = 0, farthest = 1
         self.models = len(chains)
         self.first = self.indices(self.models + 1)
         for i in range(self.models):
@@ -48,40 +48,46 @@ cdef class Transitions(Buffers):
                 self.log_start[self.first[i] + j] = log2(startprob[j])
                 self.log_end[self.first[i] + j] = log2(endprob[j])
         if self.models > 1:
-            self.lay_bands(&self.forward.bands, True, False)
+            self.lay_bands(&self.forward.bands, True, False, 0)
             return
 
-        self.few, self.linear = self.states <= FEW_STATES, True
+        self.linear = True
         for i in range(self.states):
             for j in range(self.states):
                 probability = self.matrices[0][i * self.states + j]
                 self.linear &= probability >= LINEAR_FLOOR
                 arcs += probability > 0
-                leaps += probability > 0 and j != i and j != i + 1
+                if probability > 0:
+                    farthest = max(farthest, j - i if j >= i else PAD)
         cdef ptrdiff_t groups = self.width // PAD
-        cdef bint diagonal = leaps == 0 if self.few else arcs < self.states * self.states // 2
-        self.lay_bands(&self.forward.bands, diagonal, False)
+        self.chain = self.states <= PAD and farthest <= 2 and not self.linear
+        self.small = self.chain or self.states <= FEW_STATES
+        cdef bint diagonal = self.chain if self.small else arcs < self.states * self.states // 2
+        cdef ptrdiff_t expected = farthest + 1 if self.chain else self.states if self.small else 0
+        self.lay_bands(&self.forward.bands, diagonal, False, expected)
         if not self.linear:
-            self.lay_bands(&self.backward.bands, diagonal, True)
-            self.worth_trying_linear = not self.few and (
+            self.lay_bands(&self.backward.bands, diagonal, True, expected)
+            self.worth_trying_linear = not self.chain and (
                 self.forward.bands.first[groups] * ROWS_PER_BAND > self.states * groups
             )
         if self.linear or self.worth_trying_linear:
             self.forward.matrix = self.lay_matrix(False)
             self.backward.matrix = self.lay_matrix(True)
 
-    cdef int lay_bands(self, Bands* bands, bint diagonal, bint backward) except -1:
-        """Keep, for each group of PAD states, only the bands that hold a transition."""
-        cdef ptrdiff_t i, reach = 2, total = 0, groups = self.width // PAD
+    cdef int lay_bands(self, Bands* bands, bint diagonal, bint backward,
+                       ptrdiff_t expected) except -1:
+        """Keep, for each group of PAD states, only the bands that hold a transition.
+
+        The sweeps of a small model expect a number of adjacent bands, even if some are empty.
+        """
+        cdef ptrdiff_t i, reach = expected, total = 0, groups = self.width // PAD
         for i in range(self.models):
             reach = max(reach, self.first[i + 1] - self.first[i])
         bands.diagonal = diagonal
         bands.first = self.indices(groups + 1)
         # For each group and each offset from -reach on: 0, or one more than its band's number.
         cdef ptrdiff_t* numbers = self.indices(groups * 2 * reach)
-        # The sweeps of a few states expect every band of their layout, even an empty one.
-        cdef ptrdiff_t lowest = -1 if diagonal and not backward else 0
-        cdef ptrdiff_t expected = 0 if not self.few else 2 if diagonal else self.states
+        cdef ptrdiff_t lowest = 1 - expected if diagonal and not backward else 0
         for i in range(expected):
             numbers[reach + lowest + i] = 1
         self.visit_arcs(bands, backward, reach, numbers)

@@ -8,7 +8,6 @@ from hmmcore._transitions cimport Transitions
 # A block's attempt to run on scaled probabilities, and what it must put back if it fails.
 ctypedef struct Trial:
     bint allowed, running, failed
-    double[2] tops  # each way, the largest prior of the step before
     double log_scale
     double* alpha
     double* carried
@@ -29,6 +28,7 @@ cdef class Trellis(Buffers):
     cdef double* alpha
     cdef double* beta
     cdef double* later
+    cdef double* arrivals
     cdef double* carried
     cdef double* prior
     cdef double* band_uses
@@ -40,7 +40,7 @@ cdef class Trellis(Buffers):
                          bint closes) noexcept nogil
     cdef void begin(self, const float* emission, double* prior, double* message) noexcept nogil
     cdef void run(self, Sweep* sweeps, int ways, ptrdiff_t count) noexcept nogil
-    cdef void step(self, Sweep* sweep, double* top) noexcept nogil
+    cdef void step(self, Sweep* sweep) noexcept nogil
     cdef Sweep forward_sweep(self, bint keep) noexcept nogil
     cdef void carry(self, const Sweep* sweep) noexcept nogil
     cdef void forward(self) noexcept nogil
@@ -48,6 +48,7 @@ cdef class Trellis(Buffers):
     cdef void maximise(self, int* offsets) noexcept nogil
     cdef void filter(self) noexcept nogil
     cdef void smooth(self, bint count_transitions) noexcept nogil
+    cdef void smooth_chain(self) noexcept nogil
     cdef void run_both_ways(self) noexcept nogil
     cdef void combine(self, bint linear, bint count_transitions) noexcept nogil
     cdef bint start_trial(self, bint both_ways) noexcept nogil

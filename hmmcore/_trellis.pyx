@@ -3,10 +3,12 @@
 cimport cython
 from libc.float cimport DBL_MANT_DIG
 from libc.math cimport INFINITY, M_LN2, exp2, log2
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memmove, memset
 
-from hmmcore._scaling cimport exponentiate, is_hopeless, rescale, stayed_safe, take_logarithms
-from hmmcore._simd cimport BLOCK, PAD, PITCH, Bands, active_kernels, advance, padded
+from hmmcore._scaling cimport (
+    exponentiate, is_hopeless, normalise, rescale, stayed_safe, take_logarithms
+)
+from hmmcore._simd cimport ARRIVALS, BLOCK, PAD, PITCH, Bands, active_kernels, advance, padded
 
 
 @cython.final
@@ -35,6 +37,9 @@ cdef class Trellis(Buffers):
         if smoothing:
             self.posteriors = self.floats(rows * self.width, True)
             self.beta = self.lattice(rows)
+        if smoothing and transitions.chain:
+            self.arrivals = self.doubles(rows * ARRIVALS)
+        elif smoothing:
             self.later = self.lattice(rows + 1)
         if smoothing and not self.linear:
             self.band_uses = self.doubles(
@@ -84,26 +89,27 @@ cdef class Trellis(Buffers):
         """Sum over paths for `count` frames. Two ways run in one loop, and fill each other's waits.
         """
         cdef ptrdiff_t _, way
-        if self.transitions.few and self.linear:
+        if self.transitions.small and self.linear:
             self.kernels.linear_sweep(sweeps, ways, count)
-        elif self.transitions.few:
+        elif self.transitions.small:
             self.kernels.log_sweep(sweeps, ways, count)
         else:
             for _ in range(count):
                 for way in range(ways):
-                    self.step(sweeps + way, self.trial.tops + way)
-                if self.trial.failed:
+                    self.step(sweeps + way)
+                if sweeps[0].unsafe or sweeps[ways - 1].unsafe:
                     break
+        self.trial.failed = sweeps[0].unsafe or sweeps[ways - 1].unsafe
 
-    cdef inline void step(self, Sweep* sweep, double* top) noexcept nogil:
+    cdef inline void step(self, Sweep* sweep) noexcept nogil:
         if self.linear:
             self.kernels.linear_step(
                 sweep.matrix, self.states, sweep.previous, sweep.emissions, sweep.priors,
                 sweep.messages,
             )
             if self.trial.running:
-                self.trial.failed |= not stayed_safe(sweep.priors, self.states, top)
-            sweep.log_scale += rescale(sweep.priors, self.states, sweep.messages, top)
+                sweep.unsafe = not stayed_safe(sweep.priors, self.states, &sweep.top)
+            sweep.log_scale += rescale(sweep.priors, self.states, sweep.messages, &sweep.top)
         else:
             self.kernels.log_step(
                 sweep.bands, sweep.previous, sweep.emissions,
@@ -117,7 +123,8 @@ cdef class Trellis(Buffers):
             bands=&self.transitions.forward.bands, matrix=self.transitions.forward.matrix,
             emissions=self.emissions, pitch=self.width, previous=self.alpha,
             priors=self.prior, prior_pitch=0,
-            messages=self.alpha + self.width, message_pitch=self.width if keep else 0, log_scale=0,
+            messages=self.alpha + self.width, message_pitch=self.width if keep else 0,
+            log_scale=0, top=self.trial.running, unsafe=False, arrivals=NULL,
         )
         if self.opens:
             self.begin(sweep.emissions, sweep.priors, sweep.messages)
@@ -148,7 +155,7 @@ cdef class Trellis(Buffers):
         """
         cdef Sweep sweep = self.forward_sweep(False)
         cdef ptrdiff_t t, first = self.opens
-        if self.transitions.few:
+        if self.transitions.small:
             self.kernels.max_sweep(&sweep, self.count - first, offsets + first * self.states)
         else:
             for t in range(first, self.count):
@@ -169,12 +176,28 @@ cdef class Trellis(Buffers):
 
     cdef void smooth(self, bint count_transitions) noexcept nogil:
         """Fill `posteriors`. Blocks must come last to first, each with its own forward message."""
+        if self.transitions.chain:
+            self.smooth_chain()
+            return
         cdef bint tried = self.start_trial(True)
         self.run_both_ways()
         cdef bint linear = self.finish_trial(True) if tried else self.linear
         if tried and not linear:
             self.run_both_ways()
         self.combine(linear, count_transitions)
+
+    cdef void smooth_chain(self) noexcept nogil:
+        """A short chain needs no backward messages: it carries posteriors from block to block."""
+        cdef Sweep sweep = self.forward_sweep(False)
+        memset(self.arrivals, 0, ARRIVALS * sizeof(double))  # nothing arrives at an opening frame
+        sweep.arrivals = self.arrivals + self.opens * ARRIVALS
+        self.run(&sweep, 1, self.count - self.opens)
+        self.carry(&sweep)
+        if self.closes:
+            normalise(self.alpha, self.states, self.carried)
+        self.kernels.chain_posteriors(
+            sweep.bands, self.arrivals, self.count, self.carried, self.posteriors, self.band_uses
+        )
 
     cdef void run_both_ways(self) noexcept nogil:
         cdef ptrdiff_t width = self.width, last = (self.count - 1) * self.width
@@ -185,7 +208,8 @@ cdef class Trellis(Buffers):
             bands=&self.transitions.backward.bands, matrix=self.transitions.backward.matrix,
             emissions=self.emissions + last, pitch=-width, previous=self.later + last + width,
             priors=self.beta + last, prior_pitch=-width,
-            messages=self.later + last, message_pitch=-width, log_scale=0,
+            messages=self.later + last, message_pitch=-width,
+            log_scale=0, top=self.trial.running, unsafe=False, arrivals=NULL,
         )
         memcpy(back.previous, self.carried, width * sizeof(double))
         if self.closes:
@@ -223,7 +247,7 @@ cdef class Trellis(Buffers):
             return False
         if both_ways and is_hopeless(self.carried, self.states):
             return False
-        trial.log_scale, trial.tops[0], trial.tops[1] = self.log_scale, 1, 1
+        trial.log_scale = self.log_scale
         self.log_scale += exponentiate(self.alpha, self.states, trial.alpha)
         if both_ways:
             exponentiate(self.carried, self.states, trial.carried)

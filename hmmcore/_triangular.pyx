@@ -54,7 +54,8 @@ cdef void solve(const double* root, const double* right, ptrdiff_t size,
 
 def positive_definite(matrices):
     """Whether each matrix of a contiguous stack is so."""
-    cdef ptrdiff_t i, size = matrices.shape[matrices.ndim - 1], count = matrices.size // size // size
+    cdef ptrdiff_t i, size = matrices.shape[matrices.ndim - 1]
+    cdef ptrdiff_t count = matrices.size // size // size
     cdef const double* values = values_of(matrices, matrices.size)
     cdef double[::1] root = np.empty(size * size)
     cdef unsigned char[::1] answers = np.empty(count, np.uint8)
@@ -62,3 +63,14 @@ def positive_definite(matrices):
         for i in range(count):
             answers[i] = factorise(values + i * size * size, size, &root[0])
     return answers.base.view(bool).reshape(matrices.shape[:matrices.ndim - 2])
+
+
+def roots_and_inverses(const double[:, :, ::1] matrices):
+    """The factor of each matrix of a stack, and each factor's inverse."""
+    cdef ptrdiff_t i, size = matrices.shape[1]
+    cdef double[:, :, ::1] roots = np.empty_like(matrices), inverses = np.empty_like(matrices)
+    for i in range(matrices.shape[0]):
+        if not factorise(&matrices[i, 0, 0], size, &roots[i, 0, 0]):
+            raise ValueError(f"matrix {i} is not positive definite")
+        solve(&roots[i, 0, 0], NULL, size, &inverses[i, 0, 0])
+    return roots.base, inverses.base

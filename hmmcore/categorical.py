@@ -11,7 +11,7 @@ import numpy as np
 from hmmcore._reestimation import updated_probabilities
 from hmmcore._symbols import SymbolTables
 from hmmcore.batches import as_symbols
-from hmmcore.chain import count_free, draw_columns
+from hmmcore.chain import Chain, count_free, draw_columns
 from hmmcore.checks import Doubles, Indices, as_count, as_distributions, as_real_array, check_memory
 from hmmcore.corpus import Corpus
 from hmmcore.estimator import Fixed
@@ -132,14 +132,25 @@ class CategoricalHMM(HiddenMarkovModel[Symbols]):
         states, symbols = self._states, self._symbols(corpus)
         check_memory(states * (states + symbols), f"n_states={states} and n_symbols={symbols}")
 
-    def _start(self, corpus: Corpus, floor: None, rng: np.random.Generator) -> Parameters[Symbols]:
+    def _start(
+        self, corpus: Corpus, floor: None, rng: np.random.Generator, first: bool
+    ) -> Parameters[Symbols]:
         topology, states, symbols = self._topology(corpus), self._states, self._symbols(corpus)
         sample = draw_sample(corpus, states, rng)
         seen = sample.frames[:, 0].clip(0, symbols - 1)  # the E-step names one that is out of range
         table = np.tile(np.bincount(seen, minlength=symbols) + 1.0, (states, 1))
+        chain: Chain = topology
         if topology.ordered:
             table /= table[0].sum()
-            np.add.at(table, (sample.stretches(states), seen), 1)
+            np.add.at(table, (sample.stretches(states, rng, first), seen), 1)
         else:
             table *= rng.exponential(size=table.shape)
-        return Parameters(topology, Symbols(table / table.sum(axis=1, keepdims=True)))
+            if "transmat" not in self._held()[0]:
+                # With even transitions the order of the symbols counts for nothing, and EM creeps.
+                lasting = topology.transmat * (1 + states * np.eye(states))
+                chain = Chain(topology.startprob, _normalised(lasting), topology.endprob)
+        return Parameters(chain, Symbols(_normalised(table)))
+
+
+def _normalised(rows: Doubles) -> Doubles:
+    return rows / rows.sum(axis=1, keepdims=True)

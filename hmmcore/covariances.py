@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hmmcore._triangular import positive_definite
+from hmmcore._triangular import positive_definite, roots_and_inverses
 from hmmcore.checks import Doubles, as_amount, as_real_array
 from hmmcore.statistics import Statistics
 
@@ -65,15 +65,12 @@ def floored(covars: Doubles, floor: Doubles) -> Doubles:
     if not low.any():
         return covars
     # Where the floor is the identity, this raises each eigenvalue to 1.
-    unit = np.sqrt(floors[low].diagonal(axis1=1, axis2=2))
-    units = unit[:, :, None] * unit[:, None, :]
-    roots = np.linalg.cholesky(floors[low] / units)
-    whiten = np.linalg.inv(roots)
-    values, vectors = np.linalg.eigh(whiten @ (covars[low] / units) @ whiten.mT)
+    roots, whiten = roots_and_inverses(floors[low])
+    values, vectors = np.linalg.eigh(whiten @ covars[low] @ whiten.mT)
     axes = roots @ vectors * np.sqrt(np.maximum(values, 1))[:, None, :]
     raised = axes @ axes.mT
     covars = covars.copy()
-    covars[low] = (raised + raised.mT) / 2 * units
+    covars[low] = (raised + raised.mT) / 2
     return covars
 
 

@@ -54,7 +54,9 @@ class Estimator(Configurable, Generic[Emitting]):
         """Refuse a model that is too large to train, before taking memory or time for it."""
         raise NotImplementedError
 
-    def _start(self, corpus: Corpus, floor: Any, rng: np.random.Generator) -> Parameters[Emitting]:
+    def _start(
+        self, corpus: Corpus, floor: Any, rng: np.random.Generator, first: bool
+    ) -> Parameters[Emitting]:
         raise NotImplementedError
 
     def _resume(self, floor: Any) -> Parameters[Emitting]:
@@ -192,7 +194,7 @@ class Estimator(Configurable, Generic[Emitting]):
             floor = self._floor(corpus)
             if afresh:
                 rng = as_generator(self.random_state)
-                starts: Any = (self._start(corpus, floor, rng) for _ in range(n_init))
+                starts: Any = (self._start(corpus, floor, rng, n == 0) for n in range(n_init))
             else:
                 starts = [self._resume(floor)]
             update = partial(Parameters.updated, fixed=fixed, floor=floor)

@@ -81,11 +81,19 @@ class MixtureEstimator(Estimator[Gaussians]):
         return lowest_covariance(kind, spread, self.variance_floor, self.min_covar)
 
     def _start(
-        self, corpus: Corpus, floor: Doubles, rng: np.random.Generator
+        self, corpus: Corpus, floor: Doubles, rng: np.random.Generator, first: bool
     ) -> Parameters[Gaussians]:
         lbg = as_choice(self.init, "init", ("kmeans", "lbg")) == "lbg"
         topology = self._topology(corpus)
-        gaussians = initial_gaussians(corpus, topology, self._components(), rng, lbg)
+        gaussians = initial_gaussians(
+            corpus,
+            topology,
+            self._components(),
+            rng,
+            first=first,
+            lbg=lbg,
+            correlated=self._type in CORRELATED,
+        )
         return Parameters(topology, gaussians.retyped(self._type, floor))
 
     def _resume(self, floor: Doubles) -> Parameters[Gaussians]:

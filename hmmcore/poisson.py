@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hmmcore._clustering import cluster
 from hmmcore._counts import PoissonRates
 from hmmcore._ranges import within
 from hmmcore._reestimation import updated_moments
@@ -19,6 +18,7 @@ from hmmcore.estimator import Fixed
 from hmmcore.initialisation import draw_sample
 from hmmcore.markov import HiddenMarkovModel
 from hmmcore.parameters import Family, Parameters
+from hmmcore.state_clusters import cluster_states
 from hmmcore.statistics import Statistics
 
 if TYPE_CHECKING:
@@ -120,14 +120,16 @@ class PoissonHMM(HiddenMarkovModel[Counts]):
         states, features = self._states, corpus.n_features
         check_memory(states * (states + features), f"n_states={states} and {features} features")
 
-    def _start(self, corpus: Corpus, floor: None, rng: np.random.Generator) -> Parameters[Counts]:
+    def _start(
+        self, corpus: Corpus, floor: None, rng: np.random.Generator, first: bool
+    ) -> Parameters[Counts]:
         topology, states, mean = self._topology(corpus), self._states, corpus.moments[0]
         sample = draw_sample(corpus, states, rng)
         if topology.ordered:
-            labels = sample.stretches(states)
+            labels = sample.stretches(states, rng, first)
         else:  # the square root of a count has the same variance at every rate
-            roots = np.sqrt(abs(sample.frames), dtype=np.float64)
-            labels = cluster(roots, states, roots.mean(axis=0), 1.0, rng)[0]
+            roots, following = np.sqrt(abs(sample.frames)), np.sqrt(abs(sample.following))
+            labels = cluster_states(roots, following, states, False, rng)
         # One more frame at the overall mean keeps every rate above 0, where EM would stick.
         sums = np.tile(mean, (states, 1))
         np.add.at(sums, labels, sample.frames)

@@ -43,6 +43,49 @@ KERNEL int standardise(const char *frames, ptrdiff_t stride, int is_double, ptrd
 #undef AS
 }
 
+#define TILE_FRAMES (2 * TILE_VECTORS)
+
+/* The LANES features from `first` on, for a tile of frames. The matrix's zeros are skipped. */
+INLINE void whiten_tile(const double *deviations, const double *matrix, ptrdiff_t features,
+                        ptrdiff_t first, float *rows) {
+    const ptrdiff_t width = padded(features);
+    Wide sums[TILE_FRAMES] = {0};
+    ptrdiff_t d = 0;
+    for (; d < first + HALF && d < features; d++) {
+        const Wide column = load_wide(matrix + d * width + first);
+        UNROLL for (int t = 0; t < TILE_FRAMES; t++)
+            sums[t] = plus(sums[t], times(column, splat_wide(deviations[t * width + d])));
+    }
+    for (; d < first + LANES && d < features; d++) {
+        const Doubles column = load_doubles(matrix + d * width + first + HALF);
+        UNROLL for (int t = 0; t < TILE_FRAMES; t++)
+            sums[t].high += column * deviations[t * width + d];
+    }
+    UNROLL for (int t = 0; t < TILE_FRAMES; t++)
+        store(rows + t * width + first, saturate(narrow(sums[t])));
+}
+
+KERNEL int whiten(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
+                  ptrdiff_t features, const double *centre, const double *matrix, double *scratch,
+                  float *rows) {
+    const ptrdiff_t width = padded(features);
+    Longs faults = {0};
+    for (ptrdiff_t start = 0; start < padded(count); start += TILE_FRAMES) {
+        for (ptrdiff_t t = 0; t < TILE_FRAMES; t++) {
+            const char *frame = frames + (start + t < count ? start + t : 0) * stride;
+            for (ptrdiff_t d = 0; d < features; d += LANES) {
+                __builtin_prefetch((const void *)((uintptr_t)frame + 16 * stride + 8 * d));
+                Wide x = load_features(frame, is_double, d, features);
+                faults |= (Longs)(x.low - x.low) | (Longs)(x.high - x.high);
+                store_wide(scratch + t * width + d, minus(x, load_wide(centre + d)));
+            }
+        }
+        for (ptrdiff_t first = 0; first < features; first += LANES)
+            whiten_tile(scratch, matrix, features, first, rows + start * width);
+    }
+    return lane_sum((Wide){(Doubles)faults, {0}}) == 0;
+}
+
 KERNEL void transpose(const float *source, ptrdiff_t source_pitch, ptrdiff_t rows,
                       ptrdiff_t columns, float *target, ptrdiff_t target_pitch) {
     for (ptrdiff_t row = 0; row < rows; row += LANES)

@@ -138,6 +138,10 @@ INLINE void mix_tile(float *scores, ptrdiff_t gaussians, const int vectors, cons
 KERNEL void mix(float *scores, ptrdiff_t gaussians, ptrdiff_t count, int keep_shares,
                 float *total) {
     ptrdiff_t t = 0;
+    for (; gaussians == 1 && t < count; t += LANES) {
+        store(total + t, load(scores + t));
+        store(scores + t, splat(1));
+    }
     for (; count - t > (TILE_VECTORS - 1) * LANES; t += TILE_VECTORS * LANES) {
         if (keep_shares) mix_tile(scores + t, gaussians, TILE_VECTORS, 1, total + t);
         else mix_tile(scores + t, gaussians, TILE_VECTORS, 0, total + t);

@@ -14,12 +14,16 @@ enum {
     PAD = 16, /* floats in the widest vector */
     BLOCK = 256,
     PITCH = BLOCK + PAD, /* not a power of two, so that rows fall in different cache sets */
-    FEW_STATES = 8       /* a message of this many fits in registers */
+    FEW_STATES = 8,      /* a step between any two of this many states fits in registers */
+    ARRIVALS = 3 * PAD   /* that a chain records for each frame */
 };
 
 /* A message of probabilities that has shrunk by this factor is multiplied by it, which is exact. */
 #define RESCALE 0x1p200
 #define RESCALE_BITS 200
+/* Underflow takes from a message at most 2^-125 of its step's largest prior. That is harmless,
+ * whatever follows, if every prior of the next step is above this share of that one. */
+#define SAFE_SHARE 0x1p-90
 
 /* Densities saturate at this log value, so an outlier cannot turn into infinity and then NaN. */
 #define LOWEST_SCORE (-1e30f)
@@ -33,8 +37,10 @@ enum {
  * state j + offsets[k] if bands are diagonals, and otherwise from state offsets[k]. A message must
  * be readable for PAD values beyond either end.
  *
- * A model of up to FEW_STATES has either two adjacent diagonals, the main one among them, or a band
- * for every state and then one of zeros. Its matrix ends with a row of zeros too. */
+ * Two kinds of small model are swept in registers. A chain has up to PAD states, and paths that
+ * move on by at most one state or by at most two; it has all those diagonals. Any other has up to
+ * FEW_STATES, and a band for each and then one of zeros. Its matrix ends with a row of zeros too.
+ */
 typedef struct {
     ptrdiff_t states;
     int diagonal;
@@ -54,6 +60,12 @@ typedef struct {
     /* With a message pitch of 0, `previous` and `messages` take turns and only the last counts. */
     ptrdiff_t pitch, prior_pitch, message_pitch;
     double log_scale; /* of the factors that were taken out of the messages */
+    /* If `top` is above 0, it is the last step's largest prior, and a linear step that falls below
+     * SAFE_SHARE of it sets `unsafe`. */
+    double top;
+    int unsafe;
+    /* NULL or, for a chain, where each frame records what each band brought to each state. */
+    double *arrivals;
 } Sweep;
 
 static inline void advance(Sweep *sweep) {
@@ -75,6 +87,11 @@ typedef struct {
     /* rows = (frames - centre) * scale, by frame, zero-padded. Returns 0 on NaN or infinity. */
     int (*standardise)(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
                        ptrdiff_t features, const double *centre, const double *scale, float *rows);
+    /* rows = (frames - centre) @ matrix, in doubles, and otherwise the same. The matrix is
+     * upper-triangular, with padded rows. Scratch is PAD padded rows. */
+    int (*whiten)(const char *frames, ptrdiff_t stride, int is_double, ptrdiff_t count,
+                  ptrdiff_t features, const double *centre, const double *matrix, double *scratch,
+                  float *rows);
     void (*transpose)(const float *source, ptrdiff_t source_pitch, ptrdiff_t rows,
                       ptrdiff_t columns, float *target, ptrdiff_t target_pitch);
 
@@ -97,9 +114,6 @@ typedef struct {
     void (*score_projected)(const float *matrix, const float *terms, float peak,
                             const float *series, ptrdiff_t features, ptrdiff_t count,
                             float *scores);
-    /* projected = matrix @ (series - centre), in doubles. Scratch is 2 * PAD * features. */
-    void (*project_exactly)(const double *matrix, const double *centre, const double *series,
-                            ptrdiff_t features, ptrdiff_t count, double *scratch, float *projected);
     /* For each frame, the highest score and the first Gaussian that has it. */
     void (*pick_best)(const float *scores, ptrdiff_t gaussians, ptrdiff_t count, float *best,
                       int *labels);
@@ -124,10 +138,15 @@ typedef struct {
                         const float *emission, double *prior, double *message);
     void (*max_step)(const Bands *bands, const double *previous, const float *emission,
                      int *offsets, double *message);
-    /* `count` of those steps for a model of up to FEW_STATES, in one or two sweeps. */
+    /* `count` of those steps for a small model, in one or two sweeps. */
     void (*log_sweep)(Sweep *sweeps, int ways, ptrdiff_t count);
     void (*linear_sweep)(Sweep *sweeps, int ways, ptrdiff_t count);
     void (*max_sweep)(Sweep *sweep, ptrdiff_t count, int *offsets);
+    /* A chain's posteriors, by frame, from the arrivals of a block's forward sweep. `carried` has
+     * those of the last frame, and is left with those of the frame before the first. Adds to `uses`
+     * as `log_transitions` does. */
+    void (*chain_posteriors)(const Bands *forward, const double *arrivals, ptrdiff_t count,
+                             double *carried, float *posteriors, double *uses);
     /* posteriors = alpha * beta, normalised in each frame; all by frame. */
     void (*log_posteriors)(const double *alpha, const double *beta, ptrdiff_t states,
                            ptrdiff_t count, float *posteriors);

@@ -52,28 +52,3 @@ KERNEL void score_projected(const float *matrix, const float *terms, float peak,
     for (; t < count; t += LANES)
         score_projected_tile(matrix, terms, peak, series + t, features, 1, scores + t);
 }
-
-/* Two rows and two Wides at a time. With an odd number of rows, the last is computed twice. */
-KERNEL void project_exactly(const double *matrix, const double *centre, const double *series,
-                            ptrdiff_t features, ptrdiff_t count, double *scratch,
-                            float *projected) {
-    for (ptrdiff_t t = 0; t < count; t += 2 * LANES) {
-        for (ptrdiff_t d = 0; d < features; d++)
-            UNROLL for (int v = 0; v < 2; v++)
-                store_wide(scratch + (2 * d + v) * LANES,
-                           minus(load_wide(series + d * PITCH + t + v * LANES),
-                                 splat_wide(centre[d])));
-        for (ptrdiff_t i = 0; i < features; i += 2) {
-            const ptrdiff_t rows[2] = {i, i + 1 < features ? i + 1 : i};
-            Wide y[2][2] = {0};
-            for (ptrdiff_t d = 0; d <= rows[1]; d++)
-                UNROLL for (int r = 0; r < 2; r++)
-                    UNROLL for (int v = 0; v < 2; v++)
-                        y[r][v] = plus(y[r][v], times(load_wide(scratch + (2 * d + v) * LANES),
-                                                      splat_wide(matrix[rows[r] * features + d])));
-            UNROLL for (int r = 0; r < 2; r++)
-                UNROLL for (int v = 0; v < 2; v++)
-                    store(projected + rows[r] * PITCH + t + v * LANES, saturate(narrow(y[r][v])));
-        }
-    }
-}

@@ -172,6 +172,18 @@ def assert_usable(model):
     assert (model.covars_ > 0).all()
 
 
+def arrays_of(model):
+    names = [
+        "startprob_",
+        "transmat_",
+        "weights_",
+        "means_",
+        "covars_",
+        "emissionprob_",
+        "lambdas_",
+    ]
+    return {name: getattr(model, name) for name in names if hasattr(model, name)}
+
+
 def bits(model):
-    names = ("startprob_", "transmat_", "weights_", "means_", "covars_")
-    return [getattr(model, name).tobytes() for name in names if hasattr(model, name)]
+    return [array.tobytes() for array in arrays_of(model).values()]

@@ -1,5 +1,6 @@
 """Whatever comes in, the answer is a number or a ValueError that names the cause."""
 
+import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
 
@@ -42,6 +43,9 @@ def spoiled(value, dtype=float):
         (GOOD, [300, 0], "at least 1"),
         (GOOD, [150.5, 149.5], "whole numbers"),
         (GOOD, 300, "list of frame counts"),
+        ([GOOD, GOOD[:, :2]], None, r"one width, got widths \[2, 3\]"),
+        ([GOOD, GOOD[:0]], None, r"X\[1\] needs at least one frame"),
+        ([GOOD, GOOD], [0, 1], "needs no lengths or labels"),
     ],
 )
 def test_bad_frames_are_named_and_change_nothing(X, lengths, cause):
@@ -91,6 +95,10 @@ def test_the_wrong_width_is_named():
         ("topology", np.eye(6, k=1)),
         ("topology", -np.ones((6, 6))),
         ("init", "random"),
+        ("covariance_type", "diagonal"),
+        ("fixed", "mc"),
+        ("fixed", ["emissionprob"]),
+        ("n_init", 0),
         ("variance_floor", np.nan),
         ("min_covar", [1, 2]),
         ("prune_threshold", 12),
@@ -116,6 +124,7 @@ def test_a_bad_setting_is_named(name, value):
         ("means", np.zeros((2, 3))),
         ("covars", np.zeros((2, 2, 3))),
         ("covars", np.ones((2, 2, 3, 3))),
+        ("covars", np.ones((2, 3, 3))),
         ("end_states", [2]),
         ("end_states", []),
         ("end_states", [False, True]),
@@ -124,6 +133,17 @@ def test_a_bad_setting_is_named(name, value):
 def test_a_bad_parameter_is_named(rng, name, value):
     with pytest.raises(ValueError, match=name):
         replace(random_model(rng, 2, 2, 3), **{name: value}).build()
+
+
+@pytest.mark.parametrize("model", [GMMHMM(4096, 65536), GMM(4096, covariance_type="full")])
+def test_a_model_too_large_for_memory_is_refused_before_any_is_taken(model):
+    X = np.zeros((5000, 200), np.float32)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=r"would take about [\d,]+ GB of memory"):
+        model.fit(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
 
 
 def test_statistics_must_suit_the_model():

@@ -98,6 +98,27 @@ def test_recovers_the_model_that_made_the_data(rng, init):
     assert_allclose(model.transmat_[np.ix_(order, order)], truth.transmat, atol=0.03)
 
 
+def test_several_starts_keep_the_likeliest(rng):
+    X, seeds = rng.normal(size=(300, 2)), np.random.default_rng(3)
+    each = [GMM(7, max_iter=5, random_state=seeds).fit(X) for _ in range(6)]
+    best = max(each, key=lambda model: model.score(X))
+    assert best is not each[0]
+    model = GMM(7, max_iter=5, n_init=6, random_state=3).fit(X)
+    assert (bits(model), model.report_) == (bits(best), best.report_)
+
+
+def test_held_means_are_what_variances_are_measured_from(rng):
+    X = rng.normal(3, 1, (200, 2))
+    model = GMM(1, fixed={"means": [[0, 1]]}).fit(X)
+    assert_array_equal(model.means_, [[0, 1]])
+    assert_allclose(model.covars_[0], ((X - [0, 1]) ** 2).mean(0), rtol=1e-6)
+    assert_array_equal(GMM(2, fixed={"weights": [0.25, 0.75]}).fit(X).weights_, [0.25, 0.75])
+    with pytest.raises(ValueError, match="means must have shape"):
+        GMM(2, fixed={"means": [[0, 1]]}).fit(X)
+    with pytest.raises(ValueError, match="cannot be fixed"):
+        GMM(2, fixed="weights", prune_threshold=0.1).fit(X)
+
+
 def test_states_may_have_their_own_component_counts(rng):
     model = GMMHMM(3, [1, 4, 2]).fit(*phrase_takes(rng))
     assert_array_equal((model.weights_ > 0).sum(1), [1, 4, 2])

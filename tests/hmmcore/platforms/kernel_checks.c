@@ -73,8 +73,8 @@ static void check_mixture(int features, int gaussians, int count, int is_double)
     EXPECT(kernels->sum(total, count), summed, 1e-12);
 
     double first[MOST] = {0}, second[MOST] = {0};
-    double weight =
-        kernels->add_moments(scores, occupancy, count, rows, features, terms, first, second);
+    const Weights weights = {scores, occupancy, NULL};
+    double weight = kernels->add_moments(&weights, count, rows, features, terms, first, second);
     FOR(d, features) {
         double sums[3] = {0};
         FOR(t, count)
@@ -91,6 +91,103 @@ static void check_mixture(int features, int gaussians, int count, int is_double)
            0);
     mean[0][features - 1] = 1e9;
     EXPECT(!isnan(kernels->pack_gaussian(mean[0], covar[0], features, centre, scale, terms)), 0, 0);
+}
+
+/* Whitening, and then the score and the products of one Gaussian with a full covariance. */
+static void check_correlated(int features, int count) {
+    static double frames[BLOCK * MOST], whitening[MOST * MOST], deviations[PAD * MOST];
+    static double second[MOST * MOST];
+    static float rows[BLOCK * MOST], scratch[BLOCK * MOST], series[MOST * PITCH];
+    float matrix[MOST * MOST], terms[2 * MOST], mean[MOST] = {0};
+    float scores[BLOCK], shares[BLOCK] = {0};
+    double centre[MOST] = {0}, first[MOST] = {0};
+    const int width = padded(features);
+
+    memset(whitening, 0, sizeof whitening), memset(second, 0, sizeof second);
+    FOR(i, count * features) frames[i] = uniform(99, 101);
+    FOR(i, features) {
+        centre[i] = 100, mean[i] = uniform(-1, 1), terms[i] = 0.5f, terms[width + i] = mean[i];
+        FOR(d, i + 1) matrix[i * features + d] = whitening[d * width + i] = uniform(-0.5, 0.5);
+    }
+    EXPECT(kernels->whiten((char *)frames, 8 * features, 1, count, features, centre, whitening,
+                           deviations, rows), 1, 0);
+    kernels->transpose(rows, width, count, features, series, PITCH);
+    kernels->score_projected(matrix, terms, 3, series, features, count, scores);
+    FOR(t, count) {
+        double score = 3;
+        FOR(i, features) {
+            double white = 0, projected = 0;
+            FOR(d, i + 1) {
+                white += (frames[t * features + d] - 100) * whitening[d * width + i];
+                projected += rows[t * width + d] * matrix[i * features + d];
+            }
+            EXPECT(rows[t * width + i], white, 1e-6);
+            score -= pow(projected / 2 - mean[i], 2);
+        }
+        EXPECT(scores[t], score, 1e-5);
+        shares[t] = uniform(0.1, 1);
+    }
+    const Weights weights = {shares, shares, shares};
+    kernels->add_products(&weights, count, rows, features, mean, scratch, first, second);
+    FOR(i, features)
+        FOR(d, i + 1) {
+            double sum = 0, product = 0;
+            FOR(t, count) {
+                double weighted = pow(shares[t], 3) * (rows[t * width + i] - mean[i]);
+                sum += weighted, product += weighted * (rows[t * width + d] - mean[d]);
+            }
+            EXPECT(first[i], sum, 1e-4);
+            EXPECT(second[i * width + d], product, 1e-4);
+        }
+}
+
+/* Two frames of a small model: a chain of `size` diagonals or, if `size` is 0, a full matrix. */
+static void check_sweeps(int states, int size) {
+    double matrix[(PAD + 1) * PAD] = {0}, weights[(PAD + 1) * PAD], arrivals[2 * ARRIVALS];
+    double logs[3][PAD], best[3][PAD], linear[3][PAD] = {{0}}, priors[PAD];
+    double sums[3][PAD] = {{0}}, tops[3][PAD] = {{0}}, carried[PAD] = {0}, uses[3 * PAD] = {0};
+    float emissions[2][PAD] = {{0}}, chances[2][PAD] = {{0}}, posteriors[2 * PAD] = {0};
+    ptrdiff_t first[2] = {0, size ? size : states};
+    int won[3 * PAD];
+    const Bands bands = {states, size > 0, 0, first, NULL, weights};
+
+    FOR(i, (PAD + 1) * PAD) weights[i] = -INFINITY;
+    FOR(j, PAD) logs[0][j] = best[0][j] = j < states ? uniform(-9, 0) : -INFINITY;
+    FOR(j, states) {
+        sums[0][j] = tops[0][j] = linear[0][j] = exp2(logs[0][j]);
+        FOR(t, 2) chances[t][j] = exp2(emissions[t][j] = uniform(-9, 0));
+        FOR(k, first[1]) {
+            int from = size ? j - (size - 1 - k) : k;
+            if (from >= 0) weights[k * PAD + j] = log2(matrix[from * PAD + j] = uniform(0.1, 1));
+        }
+    }
+    FOR(t, 2)
+        FOR(j, states)
+            FOR(i, states) {
+                double step = matrix[i * PAD + j] * exp2(emissions[t][j]);
+                sums[t + 1][j] += sums[t][i] * step;
+                tops[t + 1][j] = fmax(tops[t + 1][j], tops[t][i] * step);
+            }
+#define SWEEP(scores, rows)                                                                        \
+    (Sweep){&bands, matrix, scores[0], rows[0], priors, rows[1], PAD, 0, PAD, 0, 0, 0, arrivals}
+    kernels->log_sweep(&SWEEP(emissions, logs), 1, 2);
+    kernels->max_sweep(&SWEEP(emissions, best), 2, won);
+    if (!size) kernels->linear_sweep(&SWEEP(chances, linear), 1, 2);
+#undef SWEEP
+    FOR(j, states) {
+        EXPECT(logs[2][j], log2(sums[2][j]), 1e-6);
+        EXPECT(best[2][j], log2(tops[2][j]), 1e-9);
+        if (!size) EXPECT(log2(linear[2][j]), log2(sums[2][j]), 1e-6);
+        int from = won[states + j] + (size ? j : 0);
+        EXPECT(log2(tops[1][from] * matrix[from * PAD + j]) + emissions[1][j], best[2][j], 1e-9);
+    }
+    if (!size) return;
+    const int last = states - 1;
+    carried[last] = 1;
+    kernels->chain_posteriors(&bands, arrivals, 2, carried, posteriors, uses);
+    FOR(i, states)
+        EXPECT(posteriors[i],
+               sums[1][i] * matrix[i * PAD + last] * chances[1][last] / sums[2][last], 1e-5);
 }
 
 static void check_level(int states, int linear) {
@@ -172,6 +269,9 @@ int main(void) {
         checks = 0;
         for (int size = 1; size <= MOST; size++) {
             FOR(is_double, 2) check_mixture(size, 1 + rand() % 13, 1 + rand() % BLOCK, is_double);
+            check_correlated(size, 1 + rand() % BLOCK);
+            if (size <= FEW_STATES) check_sweeps(size, 0);
+            if (size <= PAD) check_sweeps(size, 2), check_sweeps(size, 3);
             FOR(linear, 2) check_level(size, linear);
             FOR(diagonals, 4) check_step(size, diagonals);
         }
