@@ -73,8 +73,10 @@ def is_listed(X: Any, read: Callable[..., Frames] = as_frames) -> bool:
             return X.ndim == 3
     elif not isinstance(X, list | tuple):
         return False
-    depth = as_real_array(next(iter(X), 0), "X").ndim
-    if depth == 1 and read is as_symbols:  # [[0], [2], [1]] is a column
+    first = next(iter(X), 0)
+    depth = as_real_array(first, "X").ndim
+    # One axis is enough for symbols, and for an array of counts. But [[0], [2], [1]] is a column.
+    if depth == 1 and (read is as_symbols or (read is as_counts and hasattr(first, "dtype"))):
         return any(np.size(item) != 1 for item in X)
     return depth > 1
 

@@ -17,8 +17,8 @@ Indices: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
 Frames: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 MOST_STATES, MOST_COMPONENTS = 4096, 65536  # that `fit` will make
-MOST_BYTES = 8e9  # that `fit` will take, beside the data
-_COPIES = 8  # of each parameter while training: old, packed, summed and new
+MOST_BYTES = 8e9  # that training may take, beside the data
+_COPIES = 16  # of each parameter, at the peak of an iteration
 _SUM_TOLERANCE = 1e-4
 
 

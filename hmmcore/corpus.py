@@ -84,10 +84,6 @@ def collect(parameters: Parameters[Any], batch: Batch, workers: Workers) -> Stat
     frames, bounds, weights = batch
     network, emissions, work = parameters.network, parameters.emissions, parameters.frame_work
     origin, independent = emissions.origin, emissions.n_states == 1
-    if weights is not None and not independent:
-        raise ValueError(
-            "sample_weight is for a GMM: the frames of a sequence depend on each other"
-        )
     # The kernels take weights as float32, so they are given as shares of the heaviest.
     heaviest = 1.0 if weights is None else float(weights.max())
     shares = None if weights is None else (weights / heaviest).astype(np.float32)

@@ -25,7 +25,7 @@ from hmmcore.training import TrainingReport, train
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-# Names of parameters that keep their starting values, or names with the values to keep.
+# Names of parameters that keep their values, or names with the values to keep.
 Fixed: TypeAlias = "str | Iterable[str] | Mapping[str, ArrayLike]"
 
 
@@ -58,6 +58,12 @@ class Estimator(Configurable, Generic[Emitting]):
         self, corpus: Corpus, floor: Any, rng: np.random.Generator, first: bool
     ) -> Parameters[Emitting]:
         raise NotImplementedError
+
+    def _check_resumable(self, corpus: Corpus) -> None:
+        if corpus.n_features != self.n_features_in_:
+            raise ValueError(
+                f"X has {corpus.n_features} features, but the model has {self.n_features_in_}"
+            )
 
     def _resume(self, floor: Any) -> Parameters[Emitting]:
         """Where `refine` starts."""
@@ -170,14 +176,21 @@ class Estimator(Configurable, Generic[Emitting]):
         return as_batch(X, lengths, sample_weight, self._FAMILY.read)
 
     def _held(self) -> tuple[frozenset[str], dict[str, Any]]:
-        """The names in `fixed`, and the values that it gives."""
+        """The names in `fixed`, and their values: those that it gives, or else the model's own."""
         known = ("startprob", "transmat", *self._FAMILY.TRAINED)
         given: Any = [self.fixed] if isinstance(self.fixed, str) else self.fixed
         if not isinstance(given, list | tuple | set | frozenset | Mapping) or not all(
             isinstance(name, str) and name in known for name in given
         ):
             raise ValueError(f"fixed must name some of {known}, got {self.fixed!r}")
-        return frozenset(given), dict(given) if isinstance(given, Mapping) else {}
+        if isinstance(given, Mapping):
+            return frozenset(given), {name: self._given(name, given[name]) for name in given}
+        own = {} if self._fitted is None else self._fitted.fields()
+        return frozenset(given), {name: own[name] for name in given if own}
+
+    def _given(self, name: str, value: ArrayLike) -> ArrayLike:
+        """A value that is shaped like its fitted attribute, as it is kept."""
+        return value
 
     def _train(self, read: Callable[[], Iterable[Batch]], *, afresh: bool) -> Self:
         n_init, (fixed, values) = as_count(self.n_init, "n_init", at_most=10_000), self._held()
@@ -191,6 +204,8 @@ class Estimator(Configurable, Generic[Emitting]):
             corpus = Corpus(read, workers)
             if afresh:
                 self._check_size(corpus)
+            else:
+                self._check_resumable(corpus)
             floor = self._floor(corpus)
             if afresh:
                 rng = as_generator(self.random_state)

@@ -112,7 +112,8 @@ class GMM(MixtureEstimator):
     def score(self, X: Data, y: object = None, sample_weight: Data | None = None) -> float:
         """The mean log density of the frames."""
         frames, _, weights = self._batch(X, None, sample_weight)
-        return float(np.average(self._densities(frames), weights=weights))
+        densities = self._densities(frames)
+        return float(densities.mean() if weights is None else densities @ weights / weights.sum())
 
     def predict_proba(self, X: Data) -> Doubles:
         """Each component's posterior, shape (frames, components)."""
@@ -158,9 +159,8 @@ class GMM(MixtureEstimator):
             self.n_jobs,
         )
 
-    def _held(self) -> tuple[frozenset[str], dict[str, Any]]:
-        names, values = super()._held()
-        return names, {name: as_real_array(value, name)[None] for name, value in values.items()}
+    def _given(self, name: str, value: ArrayLike) -> ArrayLike:
+        return as_real_array(value, name)[None]
 
     def _components(self) -> list[int]:
         return [as_count(self.n_mix, "n_mix", at_most=MOST_COMPONENTS)]

@@ -32,7 +32,7 @@ class GMMHMM(HiddenMarkovModel[Gaussians], MixtureEstimator):
         min_covar: The least variance in the data's units: one value, or one for each feature.
         prune_threshold: Components with less than this share of their state are removed, one an
             iteration, and get weight 0. None prunes nothing.
-        fixed: The names of parameters that keep their starting values, such as ["transmat"], or a
+        fixed: The names of parameters that training leaves alone, such as ["transmat"], or a
             dictionary of names and the values to keep.
         n_init: The number of starts. The one that ends with the highest likelihood is kept.
         max_iter: The most EM iterations.

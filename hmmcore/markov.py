@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hmmcore.batches import Data
+from hmmcore.batches import Batch, Data
 from hmmcore.chain import checked_chain
-from hmmcore.checks import MOST_STATES, Doubles, Frames, Indices, as_count
+from hmmcore.checks import MOST_STATES, Doubles, Frames, Indices, as_count, as_distributions
 from hmmcore.corpus import Corpus
 from hmmcore.estimator import Estimator
 from hmmcore.parameters import Emitting, Parameters
@@ -104,10 +104,17 @@ class HiddenMarkovModel(Estimator[Emitting]):
         **settings: Any,
     ) -> Self:
         chain = checked_chain(emissions.n_states, startprob, transmat, end_states)
-        model = cls()
-        vars(model).update(settings, n_states=emissions.n_states, topology=chain.transmat)
+        settings |= {"n_states": len(chain.startprob), "topology": chain.transmat}
+        model = cls(**settings)
         model._fitted = Parameters(chain, emissions)
         return model
+
+    def _batch(
+        self, X: Data, lengths: ArrayLike | None = None, sample_weight: Data | None = None
+    ) -> Batch:
+        if sample_weight is not None:
+            raise ValueError("sample_weight is for a GMM: an HMM's frames depend on each other")
+        return super()._batch(X, lengths)
 
     @property
     def _states(self) -> int:
@@ -116,7 +123,10 @@ class HiddenMarkovModel(Estimator[Emitting]):
     def _topology(self, corpus: Corpus) -> Topology:
         """Transitions that are given in `fixed` take the place of `topology`."""
         states = self._states
-        topology = make_topology(self._held()[1].get("transmat", self.topology), states)
+        given = self._held()[1].get("transmat")
+        if given is not None:
+            given = as_distributions(given, "transmat", (states, states))
+        topology = make_topology(self.topology if given is None else given, states)
         if corpus.n_frames < states:
             raise ValueError(f"too few frames: {states} states need as many, got {corpus.n_frames}")
         if corpus.shortest < (least := topology.least_frames()):

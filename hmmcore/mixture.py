@@ -22,7 +22,7 @@ from hmmcore.topology import Topology
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-_OVERHEAD = 32  # what a Gaussian's padding and its block of posteriors take, in parameters
+_OVERHEAD = 16  # what a Gaussian's padding and its block of posteriors take, in parameters
 
 
 class MixtureEstimator(Estimator[Gaussians]):
@@ -65,12 +65,17 @@ class MixtureEstimator(Estimator[Gaussians]):
         return as_choice(self.covariance_type, "covariance_type", TYPES)
 
     def _check_size(self, corpus: Corpus) -> None:
-        n_mix, features = self._components(), corpus.n_features
+        n_mix = self._components()
+        self._check_memory(len(n_mix), max(n_mix), corpus.n_features)
+
+    def _check_resumable(self, corpus: Corpus) -> None:
+        super()._check_resumable(corpus)
+        self._check_memory(*self._parameters.emissions.means.shape)
+
+    def _check_memory(self, states: int, components: int, features: int) -> None:
         each = _OVERHEAD + features * (features + 1 if self._type in CORRELATED else 2)
-        check_memory(
-            len(n_mix) * (len(n_mix) + max(n_mix) * each),
-            f"{len(n_mix)} × {max(n_mix)} {self._type} Gaussians of {features} features",
-        )
+        cause = f"{states} × {components} {self._type} Gaussians of {features} features"
+        check_memory(states * (states + components * each), cause)
 
     def _floor(self, seen: Corpus | Statistics) -> Doubles:
         if isinstance(seen, Statistics):

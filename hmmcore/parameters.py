@@ -99,6 +99,9 @@ class Parameters(Generic[Emitting]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Parameters, (self.chain, self.emissions)
 
+    def fields(self) -> dict[str, Any]:
+        return vars(self.chain) | vars(self.emissions)
+
     def count_free(self) -> int:
         return self.chain.count_free() + self.emissions.count_free()
 
@@ -106,7 +109,7 @@ class Parameters(Generic[Emitting]):
         self, statistics: Statistics, fixed: Container[str], floor: Any
     ) -> Parameters[Emitting]:
         """The M-step."""
-        least = _LEAST_COUNT * statistics.weight / statistics.n_frames
+        least = _LEAST_COUNT * (statistics.weight / max(statistics.n_frames, 1) or 1)
         return Parameters(
             self.chain.updated(statistics, least, fixed),
             self.emissions.updated(statistics, least, fixed, floor),
@@ -116,7 +119,7 @@ class Parameters(Generic[Emitting]):
         """With a caller's arrays in place of those that have the same names."""
         if not values:
             return self
-        fields = vars(self.chain) | vars(self.emissions)
+        fields = self.fields()
         for name, value in values.items():
             fields[name] = as_parameter(value, name, fields[name].shape)
         emissions = self.emissions.checked(*(fields[name] for name in vars(self.emissions)))

@@ -146,6 +146,14 @@ def test_a_model_too_large_for_memory_is_refused_before_any_is_taken(model):
     assert peak < 1e6
 
 
+def test_so_is_a_change_of_type_that_would_make_it_too_large(monkeypatch):
+    monkeypatch.setattr("hmmcore.checks.MOST_BYTES", 1e6)
+    X = np.eye(100)
+    model = GMM(2, max_iter=1).fit(X).set_params(covariance_type="full")
+    with pytest.raises(ValueError, match="2 full Gaussians of 100 features would take"):
+        model.refine(X)
+
+
 def test_statistics_must_suit_the_model():
     model = GMM(2).fit(GOOD)
     statistics = model.statistics(GOOD)

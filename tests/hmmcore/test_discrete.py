@@ -70,6 +70,13 @@ def test_counts_of_any_size_keep_their_precision(rng, rate):
     assert_allclose(PoissonHMM(1).fit(X).lambdas_, X.mean(), rtol=1e-5)
 
 
+def test_series_of_counts_are_sequences_even_when_their_lengths_agree(rng):
+    series = rng.poisson(4, (3, 20))
+    model = PoissonHMM(2).fit(list(series))
+    assert model.score(list(series)) == model.score(series.ravel(), [20] * 3)
+    assert PoissonHMM(2).fit(series.tolist()).n_features_in_ == 20
+
+
 def test_a_rate_of_zero_allows_only_zero():
     model = PoissonHMM.from_parameters([0.5, 0.5], MOVES, [[0], [3]])
     assert model.predict_proba([0, 0, 2])[2, 0] == 0

@@ -107,7 +107,8 @@ def test_each_parameter_can_be_held_while_the_rest_train(rng, family):
     trained = [name for name in arrays_of(start) if name != "weights_"]
     for held in trained:
         model = copy.copy(start).set_params(fixed=[held[:-1]])
-        for result in (model.refine(takes), model.reestimate(model.statistics(takes))):
+        stepped = model.reestimate(model.statistics(takes))
+        for result in (stepped, model.refine(takes), model.fit(takes)):
             same = [n for n in trained if np.array_equal(getattr(result, n), getattr(start, n))]
             assert same == [held]
         value = getattr(start, held)

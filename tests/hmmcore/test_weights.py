@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from hmmcore import GMM, GMMHMM
+from hmmcore import GMM, GMMHMM, CategoricalHMM, PoissonHMM
 from tests.hmmcore.peers import COVARIANCE_TYPES
 from tests.hmmcore.reference import arrays_of, phrase_takes
 
@@ -53,6 +53,8 @@ def test_bad_weights_are_named(weights):
         GMM(1).fit(np.eye(3), sample_weight=weights)
 
 
-def test_an_hmm_refuses_weights():
+@pytest.mark.parametrize("model", [GMMHMM(2, 1), CategoricalHMM(1), PoissonHMM(1)])
+def test_an_hmm_refuses_weights(model):
+    X = [[0], [1], [2]]
     with pytest.raises(ValueError, match="sample_weight is for a GMM"):
-        GMMHMM(2, 1).fit(np.eye(3)).refine(np.eye(3), sample_weight=[1, 1, 1])
+        model.fit(X).refine(X, sample_weight=[1, 1, 1])
