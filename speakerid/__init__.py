@@ -15,7 +15,15 @@ from speakerid.errors import (
     UnknownSpeakerError,
     UnknownTakeError,
 )
-from speakerid.results import Candidate, Enrolment, Identification, Take, TakeFeedback, Verification
+from speakerid.results import (
+    Candidate,
+    Enrolment,
+    Event,
+    Identification,
+    Take,
+    TakeFeedback,
+    Verification,
+)
 
 if TYPE_CHECKING:
     from speakerid.bank import SpeakerBank
@@ -26,6 +34,7 @@ __all__ = [
     "Candidate",
     "Enrolment",
     "EnrolmentError",
+    "Event",
     "Identification",
     "ManifestError",
     "MissingExtraError",

@@ -13,6 +13,8 @@ VERIFY_RATE = 0.01
 """The default share of impostors that `verify` may accept."""
 IDENTIFY_RATE = 0.05
 """The default share of strangers that `identify` may name."""
+LISTEN_RATE = IDENTIFY_RATE
+"""The default share of strangers that a listener may name, each time that they say a phrase."""
 
 WRONG_PHRASE = "wrong phrase"
 UNKNOWN_VOICE = "unknown voice"

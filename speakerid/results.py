@@ -25,6 +25,9 @@ class Identification:
     """Best first. Kept after a rejection, and empty only when there was nothing to score."""
     reason: str | None
     """Why nobody was accepted."""
+    start: float | None = None
+    """When the speech that was scored starts, in seconds. None when there was nothing to score."""
+    end: float | None = None
 
     def __bool__(self) -> bool:
         return self.speaker is not None
@@ -41,9 +44,27 @@ class Verification:
     phrase_score: float | None
     reason: str | None
     """Why the claim was not accepted."""
+    start: float | None = None
+    """When the speech that was scored starts, in seconds. None when there was nothing to score."""
+    end: float | None = None
 
     def __bool__(self) -> bool:
         return self.accepted
+
+
+@dataclass(frozen=True)
+class Event:
+    """A phrase that a listener heard."""
+
+    speaker: str
+    start: float
+    """In seconds from the start of the stream."""
+    end: float
+    score: float
+    """As `Candidate.score`."""
+    phrase_score: float
+    reason: str | None = None
+    """Why `speaker`, the nearest, was refused. Only a listener with `rejections` gives any."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +84,12 @@ class TakeFeedback:
     """What became of one recording that was offered for enrolment."""
 
     recording: str
-    """Its file name, or "take 2" for the second of those without one."""
+    """Its file name, or "take 2" for the second of those without one. Each saying of a
+    phrase that one recording repeats has its own: "take 2, part 3"."""
     used: bool
     problems: tuple[str, ...] = ()
     detail: str | None = None
-    """Why the take was unreadable, or who else has it."""
+    """Why the take was unreadable, who else has it, or whom it sounds like."""
 
     def __str__(self) -> str:
         problems = ", ".join(self.problems) or "good"

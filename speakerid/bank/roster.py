@@ -2,18 +2,23 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.recipes.base import Arrays, Gallery, Model, Recipe
+from speakerid.recipes.searching import SearchingGallery
 from speakerid.store.blobs import DamagedError, unpack
 from speakerid.store.tables import GARBLED, Store
 
 KEY_TYPE = np.dtype("<u8")
 _CACHED_DETAILS = 1024
+
+Answer = TypeVar("Answer")
 
 
 class StaleError(Exception):
@@ -28,6 +33,8 @@ class Snapshot:
     rows: dict[str, int]
     gallery: Gallery | None
     """None if there are no speakers."""
+    searching: SearchingGallery | None
+    """The gallery, if it can search for phrases."""
 
 
 class Roster:
@@ -57,6 +64,14 @@ class Roster:
                 self._model = fit, self._recipe.model(self.background, learnt)
             return self._model[1]
 
+    def consult(self, question: Callable[[Snapshot], Answer]) -> Answer:
+        """Put a question to the bank's present speakers, and again if they change meanwhile."""
+        snapshot = None
+        while True:
+            snapshot = self.snapshot(stale=snapshot)
+            with suppress(StaleError):
+                return question(snapshot)
+
     def snapshot(self, *, stale: Snapshot | None = None) -> Snapshot:
         """Return the bank's present speakers. `stale` is the snapshot that raised StaleError."""
         with self._store.reading():
@@ -67,8 +82,9 @@ class Roster:
                     self._keys = _Keys.nobody(self._store, fit)
                 keys = self._keys = self._keys.updated(self._store)
                 gallery = self.model().gallery(keys.matrix, keys.detail) if keys.ids else None
+                searching = gallery if isinstance(gallery, SearchingGallery) else None
                 rows = {name: row for row, name in enumerate(keys.names)}
-                self._snapshot = revision, Snapshot(keys.names, rows, gallery)
+                self._snapshot = revision, Snapshot(keys.names, rows, gallery, searching)
             if self._snapshot[1] is stale:
                 raise DamagedError("a voiceprint is missing")
             return self._snapshot[1]

@@ -3,18 +3,20 @@
 import dataclasses
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from speakerid import decision
-from speakerid.audio import Recording, load_audio
+from speakerid.audio import Recording, load_parties
 from speakerid.bank import feedback
 from speakerid.bank.changes import apply_change
 from speakerid.bank.feedback import Offer, Recordings
+from speakerid.bank.finding import Finder
+from speakerid.bank.listener import Listener
 from speakerid.bank.opening import FilePath, as_path, open_store
 from speakerid.bank.owners import TakeOwners
-from speakerid.bank.roster import KEY_TYPE, Roster, StaleError
+from speakerid.bank.roster import KEY_TYPE, Roster, Snapshot
 from speakerid.bank.takes import describe_take, without_take
 from speakerid.errors import EnrolmentError, SettingsError, SpeakerExistsError
 from speakerid.features.endpoints import find_speech
@@ -31,6 +33,15 @@ DIFFERENT_BANDWIDTH = "different bandwidth"
 
 Existing = Literal["error", "add", "replace"]
 Names = str | Iterable[str]
+
+
+class _Comparison(NamedTuple):
+    candidates: list[Candidate]
+    """The best, or the claimed one."""
+    speakers: int
+    reason: str | None
+    """Why there are no candidates."""
+    span: tuple[float | None, float | None] = None, None
 
 
 class SpeakerBank:
@@ -93,9 +104,10 @@ class SpeakerBank:
         with `enrolled` False, and the rest go in. A missing file is an AudioError, and nobody does.
         `progress(stage, done, total)` is called as the work goes on, and must not change the bank.
         """
+        model = self._roster.model()
         offers = {
             name: feedback.read_takes(
-                feedback.each_recording(map(speakers.__getitem__, typed)), self.recipe, name=name
+                map(speakers.__getitem__, typed), self.recipe, model, name=name
             )
             for name, typed in _spellings(speakers).items()
         }
@@ -108,9 +120,9 @@ class SpeakerBank:
         """
         name = None if name is None else clean_name(name)
         held = [] if name is None else self._store.takes(name)
-        offers = feedback.read_takes(feedback.each_recording([recordings]), self.recipe, name=name)
+        offers = feedback.read_takes([recordings], self.recipe, self._roster.model(), name=name)
         owners = TakeOwners(self._store)
-        return feedback.review_takes(offers, held, self._roster.model(), owners, name=name)[0]
+        return feedback.review_takes(offers, held, self._roster, owners, name=name)[0]
 
     def identify(
         self,
@@ -127,12 +139,12 @@ class SpeakerBank:
         if not isinstance(top, Integral) or (top < 1 and top != len(self)):
             raise SettingsError(f"top must be a whole number of at least 1; got {top!r}")
         decision.voice_threshold(false_accept_rate)
-        candidates, speakers, reason = self._compare(recording, top=max(top, 1), claimed=None)
+        candidates, speakers, reason, span = self._compare(recording, top=max(top, 1), claimed=None)
         if candidates:
             best = candidates[0]
             threshold = decision.voice_threshold(false_accept_rate, speakers=speakers)
             reason = decision.refusal(best.score, best.phrase_score, threshold)
-        return Identification(None if reason else candidates[0].name, candidates, reason)
+        return Identification(None if reason else candidates[0].name, candidates, reason, *span)
 
     def verify(
         self, name: str, recording: Recording, *, false_accept_rate: float = decision.VERIFY_RATE
@@ -143,12 +155,32 @@ class SpeakerBank:
         """
         name = clean_name(name)
         threshold = decision.voice_threshold(false_accept_rate)
-        candidates, _, reason = self._compare(recording, top=0, claimed=name)
+        candidates, _, reason, span = self._compare(recording, top=0, claimed=name)
         if not candidates:
             return Verification(name, False, None, None, reason)
         (claim,) = candidates
         reason = decision.refusal(claim.score, claim.phrase_score, threshold)
-        return Verification(name, reason is None, claim.score, claim.phrase_score, reason)
+        return Verification(name, reason is None, claim.score, claim.phrase_score, reason, *span)
+
+    def listen(
+        self,
+        *,
+        rate: int = 16000,
+        false_accept_rate: float = decision.LISTEN_RATE,
+        rejections: bool = False,
+    ) -> Listener:
+        """Return a listener for one live stream, whose sample rate is `rate`.
+
+        `false_accept_rate` is the share of strangers who may be named, each time that they say an
+        enrolled phrase. With `rejections`, a phrase in a refused voice gives an event too.
+        """
+        return Listener(
+            self._roster,
+            self.recipe,
+            rate=rate,
+            false_accept_rate=false_accept_rate,
+            rejections=rejections,
+        )
 
     def remove(self, name: str, *, progress: Progress = quietly) -> None:
         """Erase a speaker from the file, and from whatever the bank has learnt."""
@@ -289,11 +321,10 @@ class SpeakerBank:
         owners = TakeOwners(self._store, replaced=offers if existing == "replace" else ())
         with open_spool(self._store.database.path) as reviewed:
             # The slow part comes before the lock, so that other writers go on meanwhile.
-            model = self._roster.model()
             for name, offered in offers.items():
                 held = self._store.takes(name) if existing == "add" else []
                 reviews[name], kept = feedback.review_takes(
-                    offered, held, model, owners, name=name, vetted=vetted
+                    offered, held, self._roster, owners, name=name, vetted=vetted
                 )
                 if kept:
                     reviewed[name] = kept
@@ -342,27 +373,24 @@ class SpeakerBank:
         total = takes.count(name) if enrolled else self._store.take_count(name)
         return Enrolment(name, enrolled, review, total, feedback.more_takes_advised(review, total))
 
-    def _compare(
-        self, recording: Recording, *, top: int, claimed: str | None
-    ) -> tuple[list[Candidate], int, str | None]:
-        """Return the best or the claimed candidates, the bank's size, and why there are none."""
-        speech = find_speech(load_audio(recording))
-        probe = None if speech.problem else self.recipe.features(speech)
-        snapshot = None
-        while True:
-            snapshot = self._roster.snapshot(stale=snapshot)
-            size = len(snapshot.names)
+    def _compare(self, recording: Recording, *, top: int, claimed: str | None) -> _Comparison:
+        parties = [find_speech(party) for party in load_parties(recording)]
+
+        def compare(snapshot: Snapshot) -> _Comparison:
+            size, gallery = len(snapshot.names), snapshot.gallery
             if claimed is not None and claimed not in snapshot.rows:
                 raise unknown_speaker(claimed)
-            if probe is None or snapshot.gallery is None:
-                return [], size, speech.problem or EMPTY_BANK
             row = None if claimed is None else snapshot.rows[claimed]
-            try:
-                evidence = snapshot.gallery.compare(probe, top=min(top, size), claimed=row)
-            except StaleError:
-                continue
-            candidates = _candidates(evidence, snapshot.names, top=top, claimed=row)
-            return candidates, size, None if candidates else DIFFERENT_BANDWIDTH
+            if gallery:
+                finder = Finder(self.recipe, gallery, snapshot.searching, min(top, size), row)
+                if finding := finder.best(parties):
+                    candidates = _candidates(finding.evidence, snapshot.names, top=top, claimed=row)
+                    return _Comparison(candidates, size, None, finding.speech.span)
+            if all(party.problem for party in parties):
+                return _Comparison([], size, parties[0].problem)
+            return _Comparison([], size, DIFFERENT_BANDWIDTH if gallery else EMPTY_BANK)
+
+        return self._roster.consult(compare)
 
 
 def _chosen(names: Names) -> list[str]:

@@ -1,7 +1,8 @@
 """The commands that put people in a bank: `enroll` and `import`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import click
 from speakerid.cli.arguments import ANY_PATH, bank_argument, read_settings
 from speakerid.cli.output import ERROR, json_option, print_json, progress, safe
 from speakerid.cli.raw_audio import AsRecording, as_it_is, raw_audio_options
+from speakerid.cli.recording import device_option, record_takes
 from speakerid.errors import ManifestError, SpeakerExistsError
 from speakerid.names import clean_name
 from speakerid.progress import Progress
@@ -50,6 +52,11 @@ _background_option = click.option(
     type=ANY_PATH,
     help="Enrol everyone in a table, or in a folder with a folder for each speaker.",
 )
+@click.option("--record", is_flag=True, help="Take NAME's phrase from the microphone.")
+@click.option(
+    "--takes", "count", type=click.IntRange(1, 100), default=3, help="To record.  [default: 3]"
+)
+@device_option
 @_existing_option
 @click.option(
     "--recipe",
@@ -65,6 +72,9 @@ def enroll(
     name: str | None,
     files: tuple[Path, ...],
     manifest: Path | None,
+    record: bool,
+    count: int,
+    device: str | None,
     existing: "Existing",
     recipe: str | None,
     settings: dict[str, Any],
@@ -75,9 +85,14 @@ def enroll(
     """Enrol NAME from takes of a pass-phrase. BANK is made if it is missing."""
     from speakerid.audio import check_files_exist
 
-    if manifest and name is None:
+    tuned = make_recipe(recipe or DEFAULT_RECIPE, settings) if settings else None
+    if record and name is not None and not (files or manifest):
+        name = clean_name(name)
+        with _advising_on_existing(), _rehearsal(bank_path, tuned or recipe, background) as bank:
+            takes = record_takes(bank, name, existing, count, device)
+    elif manifest and name is None and not record:
         speakers = _read_speakers(manifest, as_recording)
-    elif name is not None and files and not manifest:
+    elif name is not None and files and not (manifest or record):
         # Path's own method fails on a name that is too long to be a file's.
         if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113
             raise click.UsageError(f"NAME is missing: {safe(name)} is a file.")
@@ -85,8 +100,9 @@ def enroll(
         takes = list(map(as_recording, files))
         check_files_exist(takes)
     else:
-        raise click.UsageError("Give either a NAME and at least one FILE, or --manifest.")
-    tuned = make_recipe(recipe or DEFAULT_RECIPE, settings) if settings else None
+        raise click.UsageError(
+            "Give either a NAME and at least one FILE, a NAME and --record, or --manifest."
+        )
 
     def change(bank: "SpeakerBank", report: Progress) -> list[Enrolment]:
         if name is None:
@@ -154,18 +170,33 @@ def _apply(
     from speakerid.bank.drafting import change_or_create
 
     is_new = not bank_path.exists()
-    with progress(quiet_if_piped=quiet_if_piped) as report:
-        try:
-            results = change_or_create(
-                bank_path, lambda bank: change(bank, report), recipe=recipe, background=background
-            )
-        except SpeakerExistsError as error:
-            raise SpeakerExistsError(
-                error.cause, "use --existing add to add takes, or --existing replace to start again"
-            ) from None
+    with progress(quiet_if_piped=quiet_if_piped) as report, _advising_on_existing():
+        results = change_or_create(
+            bank_path, lambda bank: change(bank, report), recipe=recipe, background=background
+        )
     if is_new and bank_path.exists():
         click.echo(f"Made a new bank, {safe(bank_path)}", err=True)
     return results
+
+
+@contextmanager
+def _advising_on_existing() -> Iterator[None]:
+    try:
+        yield
+    except SpeakerExistsError as error:
+        raise SpeakerExistsError(
+            error.cause, "use --existing add to add takes, or --existing replace to start again"
+        ) from None
+
+
+def _rehearsal(
+    bank_path: Path, recipe: "str | Recipe | None", background: Path | None
+) -> "SpeakerBank":
+    """Return the bank or, if it is missing, one like it in memory."""
+    from speakerid.bank import SpeakerBank
+
+    path = bank_path if bank_path.exists() else None
+    return SpeakerBank(path, recipe=recipe, background=background)
 
 
 def _report(results: list[Enrolment], *, as_json: bool, every_take: bool) -> None:

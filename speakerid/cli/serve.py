@@ -10,6 +10,7 @@ import click
 
 from speakerid.cli.arguments import bank_argument
 from speakerid.cli.output import json_option, print_json
+from speakerid.cli.sockets import listening_socket
 from speakerid.errors import MissingExtraError, SettingsError
 from speakerid.service.logs import LogFormat, log, start_logging
 from speakerid.service.tokens import SAFE_LENGTH, Tokens
@@ -137,7 +138,7 @@ def serve(
     made_token = None if token else secrets.token_hex(20)
     options["token"] = token or made_token
     tokens = Tokens(options["token"], options["recognise_tokens"], options["metrics_token"])
-    with _listen(host, port) as listener:
+    with listening_socket(host, port) as listener:
         is_on_network = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         if tokens.are_guessable and (is_on_network or proxies):
             raise SettingsError(_GUESSABLE)
@@ -151,21 +152,6 @@ def serve(
         SpeakerBank(bank_path).close()  # Refuse a bad file now, and not in each worker.
         _announce(listener, made_token, as_json=as_json)
         run(Service(bank_path, options, log_format), listener, workers=workers, proxies=proxies)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    if not host:  # An unset shell variable must not open the bank to the network.
-        raise SettingsError("--host is empty; give an address, such as 127.0.0.1")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=1024)
-    except (OSError, TypeError) as error:
-        raise SettingsError(
-            f"cannot listen on {host}, port {port}: {error}; choose another --host or --port"
-        ) from None
-    # Connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _announce(listener: socket.socket, made_token: str | None, *, as_json: bool) -> None:

@@ -1,6 +1,6 @@
 """Find where the speech is in a recording, or say that there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -30,8 +30,7 @@ _SHORTEST_SPEECH = 12  # frames
 _SHORTEST_SYLLABLE = 5  # frames; anything briefer is a click
 _LONGEST_CLOSURE = 20  # frames between a vowel and a consonant of the same word
 _MARGIN = 3  # frames
-NOISE_REACH = 40
-"""Frames on either side of speech in which its noise is measured."""
+_NOISE_REACH = 40  # frames
 EDGE_REACH = 18
 """Frames by which a word may overhang the place where a search has found it."""
 
@@ -54,6 +53,8 @@ class Speech:
     """The highest frequency that the recording carries, in Hz."""
     problem: str | None
     """Why the recording cannot be scored: "no speech", "too short" or None."""
+    offset: int = 0
+    """The samples that came before `audio`, if that is part of something longer."""
 
     @property
     def start(self) -> int:
@@ -71,6 +72,30 @@ class Speech:
     def samples(self) -> NDArray[np.float32]:
         """The samples from the first word to the last."""
         return self.audio.samples[self.start : self.stop]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """When the first word starts and the last ends, in seconds."""
+        return (self.offset + self.start) / RATE, (self.offset + self.stop) / RATE
+
+    def overlaps(self, other: "Speech") -> bool:
+        """Say whether a good part of the shorter of two spans lies within the other."""
+        starts, ends = zip(self.span, other.span, strict=True)
+        shorter = min(ends[0] - starts[0], ends[1] - starts[1])
+        return min(ends) - max(starts) > shorter / 3
+
+
+def surroundings(place: slice) -> slice:
+    """Return the frames that `speech_at` looks at. A stream cannot wait for many after a place."""
+    return slice(max(place.start - EDGE_REACH - _NOISE_REACH, 0), place.stop + EDGE_REACH + 2)
+
+
+def speech_at(audio: Audio, place: slice) -> Speech:
+    """Return the words at a place, in frames, at which a search has found a phrase."""
+    around = surroundings(place)
+    part = replace(audio, samples=audio.samples[around.start * HOP : around.stop * HOP])
+    speech = find_speech(part, near=slice(place.start - around.start, place.stop - around.start))
+    return replace(speech, offset=around.start * HOP)
 
 
 def find_speech(audio: Audio, *, near: slice | None = None) -> Speech:
@@ -137,7 +162,7 @@ def _noise_floor(bands: NDArray[np.float32], sounding: NDArray[np.intp]) -> NDAr
     """
     level = _decibels(bands.sum(axis=1))
     loud = level > _sustained_peak(level) - _SYLLABLE_RANGE
-    reach = np.convolve(loud, np.ones(2 * NOISE_REACH + 1))[NOISE_REACH:-NOISE_REACH]
+    reach = np.convolve(loud, np.ones(2 * _NOISE_REACH + 1))[_NOISE_REACH:-_NOISE_REACH]
     sounding = sounding[reach[sounding] > 0]
     if not len(sounding):
         return bands[0]

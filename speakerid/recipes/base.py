@@ -39,6 +39,8 @@ class Evidence:
     """Higher is more alike. An impostor's score has at most a standard normal's upper tail."""
     phrase: NDArray[np.float64] | None = None
     """Below zero, the probe's words are not the speaker's. None if words are not checked."""
+    fit: NDArray[np.float64] | None = None
+    """The same without any allowance for a stranger's voice. None if `phrase` makes none."""
 
 
 class Gallery(Protocol):

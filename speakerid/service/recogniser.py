@@ -48,7 +48,7 @@ class Recogniser:
             is_loosened=is_loosened,
         )
         if is_blind:
-            return replace(answer, candidates=[], reason=answer.reason and NOT_RECOGNISED)
+            return Identification(answer.speaker, [], answer.reason and NOT_RECOGNISED)
         return replace(answer, candidates=[best, *(one for one in others if one.name in shown)])
 
     def verify(
@@ -73,7 +73,7 @@ class Recogniser:
         )
         if is_blind:
             reason = answer.reason and NOT_RECOGNISED
-            return replace(answer, score=None, phrase_score=None, reason=reason)
+            return Verification(name, answer.accepted, None, None, reason)
         return answer
 
     def _verify_nobody(self, name: str, recording: Recording) -> Verification:

@@ -29,7 +29,6 @@ from speakerid.recipes.passphrase.views import BAND_NAMES, GENERAL
 from speakerid.recogniser.back_end.nap import Nuisance, differences, fit_space
 from speakerid.recogniser.back_end.vectors import Vectors
 from speakerid.recogniser.extractors.supervector import Extractor
-from speakerid.recogniser.spotter.phrase import fit_phrase_judge
 
 LEAST_PEOPLE = 20
 
@@ -122,7 +121,7 @@ def _train_band(
         return sum(parts, factor @ phrases.T @ phrases)
 
     space = fit_space(centre, rows.var(axis=0).mean(), covariance_times, _RANK)
-    return nest("voice", arrays | space) | nest("phrase", fit_phrase_judge(takes, bands))
+    return nest("voice", arrays | space)
 
 
 def _phrase_differences(sample: list[Talker], vectors: list[Vectors], centre: Vectors) -> Vectors:

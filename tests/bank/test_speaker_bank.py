@@ -211,9 +211,9 @@ def test_added_takes_of_other_words_cannot_vouch_for_each_other():
     ]
 
 
-def test_added_takes_that_outnumber_the_held_ones_are_still_named(bank):
-    review = bank.enroll("Ana", takes(7, 3), existing="add").takes
-    assert [t.problems for t in review] == [(feedback.UNLIKE,)] * 3
+def test_added_takes_that_outnumber_the_held_ones_are_still_refused(bank):
+    review = bank.review(takes(7, 3), name="Ana")
+    assert [(t.used, t.problems) for t in review] == [(False, (feedback.UNLIKE,))] * 3
 
 
 @pytest.mark.parametrize("dtype", [str, object])

@@ -95,13 +95,16 @@ def test_identify_answers_for_every_file_and_exits_with_the_worst(files, status)
 
 def test_identify_prints_what_the_library_returns():
     with SpeakerBank("voices.db") as bank:
-        (best,) = bank.identify("ana.wav", top=1).candidates
+        found = bank.identify("ana.wav", top=1)
+    (best,) = found.candidates
     (printed,) = json_lines(run("identify", "voices.db", "ana.wav", "--top=1", "--json"))
     assert printed == {
         "file": "ana.wav",
         "speaker": "Ana",
         "candidates": [vars(best)],
         "reason": None,
+        "start": found.start,
+        "end": found.end,
     }
     lines = run("identify", "voices.db", "ana.wav", "stranger.wav", "--top=1").stdout.splitlines()
     assert lines[:3] == [

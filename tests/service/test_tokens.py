@@ -6,6 +6,8 @@ from speakerid.service.app import create_app
 from tests.audio.encoding import with_libsndfile
 from tests.service.calls import DOOR, FULL, SCRAPER, STRANGER, identify, upload, verify
 
+NO_SPAN = {"start": None, "end": None}
+
 
 def test_each_token_opens_only_its_own_routes(connect):
     paths = connect("").get("/openapi.json").json()["paths"]
@@ -48,11 +50,11 @@ def test_a_recognise_token_gets_the_decision_and_nothing_to_climb(door):
     other_words = upload(1, other_phrase=True)
     answers = [identify(door, probe) for probe in (1, STRANGER, other_words)]
     assert [answer.json() for answer in answers] == [
-        {"speaker": "Ana", "candidates": [], "reason": None},
-        *[{"speaker": None, "candidates": [], "reason": "not recognised"}] * 2,
+        {"speaker": "Ana", "candidates": [], "reason": None} | NO_SPAN,
+        *[{"speaker": None, "candidates": [], "reason": "not recognised"} | NO_SPAN] * 2,
     ]
     claims = [verify(door, "Ana", probe) for probe in (1, STRANGER, other_words)]
-    blind = {"name": "Ana", "score": None, "phrase_score": None}
+    blind = {"name": "Ana", "score": None, "phrase_score": None} | NO_SPAN
     assert [claim.json() for claim in claims] == [
         blind | {"accepted": True, "reason": None},
         *[blind | {"accepted": False, "reason": "not recognised"}] * 2,

@@ -1,63 +1,51 @@
 """Comparing a probe with a bank's speakers."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmcore import ModelSet
 from speakerid.features.envelope import NARROW, WIDE, Envelope
 from speakerid.recipes.base import Arrays, Evidence
 from speakerid.recipes.passphrase.keys import KeyLayout
 from speakerid.recipes.passphrase.trials import Probe
-from speakerid.recipes.passphrase.views import BAND_NAMES
 from speakerid.recipes.passphrase.voices import Voices
 from speakerid.recogniser.back_end.shortlist import Keys, nearest
-from speakerid.recogniser.calibrator.model import Scores
-from speakerid.recogniser.spotter.phrase import PhraseJudge, phrase_model
+from speakerid.recogniser.spotter.measures import phrase_frames
+from speakerid.recogniser.spotter.model import Spotter
+from speakerid.recogniser.spotter.search import Phrases, Search
 
 _SHORTLIST = 12  # beyond those asked for, in a small bank
 _SHORTLIST_GROWTH = 4  # this many more each time the bank doubles
-_CACHED_PHRASES = 1024
-# The phrase model's lead over the general one that a probe needs, for each frame.
-_PHRASE_THRESHOLD = -0.3
+_ALL_SEARCHED = 256  # speakers. In a larger bank a recording is searched for the nearest voices.
+_NEAREST_SEARCHED = 32
+_BRIEFEST_WORD = 20  # frames
+_SLOWEST = 1.25  # times a phrase's usual length; slower speech is searched in case it holds more
 
 
 class Gallery:
-    """Shortlists speakers by their keys, scores their voices, and checks the words of the best."""
+    """Shortlists speakers by their keys, and scores their voices."""
 
-    def __init__(
-        self,
-        voices: Voices,
-        judge: Callable[[int], PhraseJudge],
-        keys: Keys,
-        detail: Callable[[int], Arrays],
-    ) -> None:
-        self._voices, self._judge, self._detail = voices, judge, detail
+    def __init__(self, voices: Voices, keys: Keys, detail: Callable[[int], Arrays]) -> None:
+        self._voices, self._detail, self._size = voices, detail, len(keys)
         layout = KeyLayout(voices)
         self._groups = groups = {bands: layout.groups(keys, bands) for bands in (WIDE, NARROW)}
         # The caches close over locals, not over self, so that a stale gallery is freed at once.
         self._columns = cache(
             lambda bands, group: layout.columns(keys, groups[bands][group], group)
         )
-        model = lru_cache(_CACHED_PHRASES)(
-            lambda row, bands: phrase_model(detail(row)[f"{BAND_NAMES[bands]}_phrase"])
-        )
-        # An experiment asks for the same rows, everyone, with each probe.
-        self._phrase_models = lru_cache(2)(
-            lambda rows, bands: ModelSet(model(row, bands) for row in rows)
-        )
 
     def compare(self, probe: Arrays, *, top: int, claimed: int | None = None) -> Evidence:
-        envelope = Envelope.from_arrays(probe)
-        voices, bands_of = self.voice_scores(envelope, top=top, claimed=claimed)
+        return self._compare(Envelope.from_arrays(probe), top, claimed)
+
+    def _compare(self, envelope: Envelope, top: int, claimed: int | None) -> Evidence:
+        voices, _ = self.voice_scores(envelope, top=top, claimed=claimed)
         ranked = sorted(voices, key=lambda row: (-voices[row], row))
         best = sorted({*ranked[:top], *voices.keys() & {claimed}})
-        checked = self._voices.settings.checks_phrase
-        phrase = self._phrase_scores(envelope, best, bands_of) if checked else None
-        return Evidence(np.array(best, np.intp), np.array([voices[row] for row in best]), phrase)
+        return Evidence(np.array(best, np.intp), np.array([voices[row] for row in best]))
 
     def voice_scores(
         self, envelope: Envelope, *, top: int, claimed: int | None
@@ -82,11 +70,37 @@ class Gallery:
                 bands_of |= dict.fromkeys(own, bands)
         return voices, bands_of
 
-    def _phrase_scores(self, probe: Envelope, rows: list[int], bands_of: dict[int, int]) -> Scores:
-        scores = np.empty(len(rows))
-        for bands in {bands_of[row] for row in rows}:
-            judge = self._judge(bands)
-            places = [place for place, row in enumerate(rows) if bands_of[row] == bands]
-            models = self._phrase_models(tuple(rows[place] for place in places), bands)
-            scores[places] = judge.scores(models, [judge.frames(probe)])[0]
-        return scores - _PHRASE_THRESHOLD
+
+class PhraseGallery(Gallery):
+    """Also checks the words of the best speakers, and searches for their phrases."""
+
+    def __init__(
+        self, voices: Voices, spotter: Spotter, keys: Keys, detail: Callable[[int], Arrays]
+    ) -> None:
+        super().__init__(voices, keys, detail)
+        self._spotter = spotter
+
+    def may_hold_more(self, probe: Arrays, row: int) -> bool:
+        usual = phrase_frames(self._detail(row))
+        return bool(probe["active"].sum() > max(usual + _BRIEFEST_WORD, usual * _SLOWEST))
+
+    def search(self, *, claimed: int | None = None, like: Arrays | None = None) -> Search:
+        if claimed is not None:
+            return self._phrases([claimed]).search()
+        if like is not None and self._size > _ALL_SEARCHED:
+            nearest = super()._compare(Envelope.from_arrays(like), _NEAREST_SEARCHED, None)
+            return self._phrases(nearest.rows.tolist()).search()
+        return self._every_phrase.search()
+
+    def _compare(self, envelope: Envelope, top: int, claimed: int | None) -> Evidence:
+        evidence = super()._compare(envelope, top, claimed)
+        details = [self._detail(row) for row in evidence.rows.tolist()]
+        phrase, fit = self._spotter.scores(envelope, details, evidence.voice)
+        return replace(evidence, phrase=phrase, fit=fit)
+
+    @cached_property
+    def _every_phrase(self) -> Phrases:
+        return self._phrases(range(self._size))
+
+    def _phrases(self, rows: Iterable[int]) -> Phrases:
+        return self._spotter.phrases(map(self._detail, rows))

@@ -1,43 +1,32 @@
 """The stages of the default recipes, put together for one bank."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cached_property
 
-from speakerid.features.envelope import NARROW, Envelope
-from speakerid.model_files import section
+from speakerid.features.endpoints import Speech
+from speakerid.features.envelope import Envelope
 from speakerid.recipes.base import Arrays, Takes, Voiceprint
-from speakerid.recipes.passphrase.gallery import Gallery
+from speakerid.recipes.passphrase.gallery import Gallery, PhraseGallery
 from speakerid.recipes.passphrase.keys import KeyLayout
-from speakerid.recipes.passphrase.odd_takes import copied_takes, odd_takes
-from speakerid.recipes.passphrase.views import BAND_NAMES
-from speakerid.recipes.passphrase.voices import PROFILE, Settings, Voices, in_one_band
+from speakerid.recipes.passphrase.odd_takes import copied_takes, odd_voices, odd_words
+from speakerid.recipes.passphrase.voices import PROFILE, Settings, Voices
 from speakerid.recogniser.back_end.shortlist import Keys
-from speakerid.recogniser.spotter.phrase import PhraseJudge
+from speakerid.recogniser.spotter.model import DETAIL, Spotter
+from speakerid.recogniser.spotter.repeats import find_repeats
 
-_PHRASE_COPIES = 3
-_LASTING = (*PROFILE, *(f"{name}_phrase" for name in BAND_NAMES.values()))
+_LASTING = (*PROFILE, *DETAIL)
 
 
 class Model:
-    """Makes voiceprints and galleries."""
+    """Makes voiceprints and galleries of the voice alone."""
 
     def __init__(self, settings: Settings, background: Arrays, learnt: Arrays) -> None:
         self.settings = settings
         self.voices = Voices(settings, background, learnt)
-        self.judge: Callable[[int], PhraseJudge] = cache(
-            lambda bands: PhraseJudge(bands, section(f"{BAND_NAMES[bands]}.phrase", background))
-        )
+        self._background = background
 
     def voiceprint(self, takes: Takes) -> Voiceprint:
-        every = envelopes(takes)
-        lasting = self.voices.profile(every)
-        if self.settings.checks_phrase:
-            own = in_one_band(every)
-            narrow = [take.within(NARROW) for take in every]
-            for bands, heard in {NARROW: narrow, own[0].bands: own}.items():
-                states = self.judge(bands).states(heard, _PHRASE_COPIES)
-                lasting[f"{BAND_NAMES[bands]}_phrase"] = states
-        return self.refreshed(takes, lasting)
+        return self.refreshed(takes, self._profile(envelopes(takes)))
 
     def refreshed(self, takes: Takes, earlier: Arrays) -> Voiceprint:
         lasting = {name: earlier[name] for name in _LASTING if name in earlier}
@@ -50,11 +39,34 @@ class Model:
     def odd_takes(self, takes: Takes) -> list[bool]:
         every = envelopes(takes)
         bands = min(take.bands for take in every)
-        judge = self.judge(bands) if self.settings.checks_phrase else None
-        return odd_takes(every, self.voices.general(bands), self.voices.scales[bands], judge)
+        return odd_voices(every, self.voices.general(bands), self.voices.scales[bands])
 
     def gallery(self, keys: Keys, detail: Callable[[int], Arrays]) -> Gallery:
-        return Gallery(self.voices, self.judge, keys, detail)
+        return Gallery(self.voices, keys, detail)
+
+    def _profile(self, takes: list[Envelope]) -> Arrays:
+        return self.voices.profile(takes)
+
+
+class PhraseModel(Model):
+    """Finds and checks the words too."""
+
+    @cached_property
+    def spotter(self) -> Spotter:
+        return Spotter(self._background)
+
+    def repeats(self, speech: Speech) -> list[Speech]:
+        return find_repeats(self.spotter, speech)
+
+    def odd_takes(self, takes: Takes) -> list[bool]:
+        voices, words = super().odd_takes(takes), odd_words(envelopes(takes), self.spotter)
+        return [voice or word for voice, word in zip(voices, words, strict=True)]
+
+    def gallery(self, keys: Keys, detail: Callable[[int], Arrays]) -> PhraseGallery:
+        return PhraseGallery(self.voices, self.spotter, keys, detail)
+
+    def _profile(self, takes: list[Envelope]) -> Arrays:
+        return {**super()._profile(takes), **self.spotter.detail(takes)}
 
 
 def envelopes(takes: Takes) -> list[Envelope]:

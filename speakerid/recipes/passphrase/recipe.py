@@ -7,7 +7,7 @@ from speakerid.features.endpoints import Speech
 from speakerid.features.envelope import envelope_arrays
 from speakerid.recipes.base import Arrays, Takes
 from speakerid.recipes.passphrase.background import shipped_background
-from speakerid.recipes.passphrase.model import Model, envelopes
+from speakerid.recipes.passphrase.model import Model, PhraseModel, envelopes
 from speakerid.recipes.passphrase.voices import Settings, Voices
 
 
@@ -28,7 +28,7 @@ class PassphraseRecipe(Settings):
         return Voices(self, background, {}).learn(list(map(envelopes, population)))
 
     def model(self, background: Arrays, learnt: Arrays) -> Model:
-        return Model(self, background, learnt)
+        return (PhraseModel if self.checks_phrase else Model)(self, background, learnt)
 
 
 @dataclass(frozen=True, kw_only=True)

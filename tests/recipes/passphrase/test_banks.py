@@ -88,8 +88,8 @@ def test_bands_meet_in_the_one_they_share(crowd):
 def test_a_long_probe_is_scored(crowd):
     samples, rate = probe(3)
     found = crowd.identify((np.tile(samples, 20), rate))
-    assert found.candidates[0].name == "3"
-    assert found.reason == "wrong phrase"
+    assert found.speaker == "3"
+    assert found.end - found.start < len(samples) / rate
 
 
 def test_free_speech_takes_any_words():

@@ -1,0 +1,1 @@
+"""Measuring the phrase search, the phrase score and the listener on real recordings."""

@@ -1,0 +1,145 @@
+"""How well some speech fits a phrase: the numbers from which the phrase score is calibrated."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmcore import KeywordSearch
+from speakerid.features.cepstra import cepstra
+from speakerid.features.envelope import NARROW, Envelope
+from speakerid.features.spectra import Frames
+from speakerid.model_files import Arrays
+from speakerid.recogniser.back_end.vectors import unit
+from speakerid.recogniser.spotter.sounds import Sounds, log_power, normalised
+from speakerid.recogniser.spotter.states import Chains, align, state_means
+
+Values = NDArray[np.float64]
+
+_FRAMES_PER_STATE = 2.5
+_MOST_STATES = 200
+_SHRINKAGE = 0.2
+_MOVES = {"stay": -0.5, "advance": -0.9, "skip": -2.0}  # as suits that many frames a state
+_WORST_RATIO = -12  # nats, so that one click does not decide
+_OUTSIDE = -2  # the ratio of a frame before or after the phrase, which may be a breath
+_WORD_FRAMES = 25
+_WORD_STATES = round(_WORD_FRAMES / _FRAMES_PER_STATE)
+_OWN_TAKES = 5
+_LONGEST = 1000  # frames; longer speech is no phrase, and only these are looked at
+_TIMBRE = cepstra(np.eye(NARROW, dtype=np.float32), 16, first=8)
+_SAME_TIMBRE = 0.1  # a squared distance, below that between two takes
+_OTHER_PITCH = 0.3  # in log hertz; beyond it, a voice is simply another
+
+
+class Measures(NamedTuple):
+    """One value of each for every phrase.
+
+    A ratio is a frame's log-likelihood ratio against the filler. A state's shortfall is its mean
+    ratio in the enrolled takes less that in this speech.
+    """
+
+    ratio: Values
+    worst_ratio: Values
+    """Over the worst-fitting quarter of a second, which is about a short word."""
+    shortfall: Values
+    worst_shortfall: Values
+    """Over as many states. Another mood lowers all of them; another word lowers only its own."""
+    cosine: Values
+    """Between frames and their states. Loud frames count most, as they owe least to the room."""
+    own_ratio: Values
+    """Of the enrolled takes themselves."""
+    fewness: Values
+    """One over the number of takes. With few, `own_ratio` is flattered."""
+    length: Values
+    """The log of the phrase's seconds."""
+    pitch_gap: Values
+    timbre_gap: Values
+    """Between the fine shapes of the long-term spectra. Like pitch, it owes little to the words."""
+
+
+class _Paths(NamedTuple):
+    """Each chain's best path through some frames."""
+
+    ratios: Values
+    """Of shape (chains, frames)."""
+    cosines: Values
+    state_ratios: Values
+    """The mean for each state."""
+
+
+def phrase_model(sounds: Sounds, takes: Sequence[Envelope]) -> dict[str, NDArray[Any]]:
+    """Return the arrays that `measure` needs of a phrase."""
+    frames = [sounds.project(normalised(take))[:_LONGEST] for take in takes]
+    states = state_means(frames, align(frames, _FRAMES_PER_STATE, _MOST_STATES), _SHRINKAGE)
+    chain = Chains([states])
+    usual = [_best_paths(sounds, one, chain).state_ratios for one in frames[:_OWN_TAKES]]
+    length, pitch = np.median([(take.active.sum(), take.pitch) for take in takes], axis=0)
+    timbre = np.mean([_loudness_and_timbre(take)[1] for take in takes], axis=0)
+    return {
+        "phrase_states": np.column_stack([states, np.mean(usual, axis=0)]).astype(np.float16),
+        "phrase_facts": np.array([length, pitch, len(takes), *timbre], np.float32),
+    }
+
+
+def phrase_frames(model: Arrays) -> float:
+    """Return how many frames of speech the phrase usually takes."""
+    return float(model["phrase_facts"][0])
+
+
+def measure(sounds: Sounds, probe: Envelope, models: Sequence[Arrays]) -> Measures:
+    """Compare all of a probe's speech with each of some phrases."""
+    chains = Chains([model["phrase_states"][:, :-1] for model in models])
+    usual = np.concatenate([model["phrase_states"][:, -1] for model in models], dtype=np.float64)
+    facts = np.array([model["phrase_facts"] for model in models])
+    frames, pitch, takes = facts[:, :3].T
+    loudness, timbre = _loudness_and_timbre(probe)
+    along, cosines, by_state = _best_paths(
+        sounds, sounds.project(normalised(probe))[:_LONGEST], chains
+    )
+
+    sums, word = along.cumsum(axis=1), min(_WORD_FRAMES, along.shape[1] - 1)
+    shortfalls = np.concatenate([[0], np.cumsum(usual - by_state)])
+    firsts, stops = chains.firsts, chains.firsts + chains.sizes
+    ends = np.minimum(np.arange(len(usual)) + _WORD_STATES, stops.repeat(chains.sizes))
+    starts = np.maximum(ends - _WORD_STATES, firsts.repeat(chains.sizes))
+    by_word = (shortfalls[ends] - shortfalls[starts]) / (ends - starts)
+    return Measures(
+        ratio=sums[:, -1] / along.shape[1],
+        worst_ratio=(sums[:, word:] - sums[:, :-word]).min(axis=1) / word,
+        shortfall=(shortfalls[stops] - shortfalls[firsts]) / chains.sizes,
+        worst_shortfall=np.maximum.reduceat(by_word, firsts),
+        cosine=cosines @ loudness,
+        own_ratio=np.add.reduceat(usual, firsts) / chains.sizes,
+        fewness=1 / takes,
+        length=np.log(frames / 100),
+        pitch_gap=np.minimum(np.abs(np.log(probe.pitch / pitch)), _OTHER_PITCH),
+        timbre_gap=np.log(np.square(facts[:, 3:] - timbre).sum(axis=1) + _SAME_TIMBRE),
+    )
+
+
+def _best_paths(sounds: Sounds, frames: Frames, chains: Chains) -> _Paths:
+    ratios = np.maximum(chains.ratios(frames, sounds.filler.score_samples(frames)), _WORST_RATIO)
+    paths = KeywordSearch(chains.sizes, **_MOVES).align(ratios + (1 - _OUTSIDE))
+    chain, frame = np.nonzero(paths >= 0)
+    state = paths[chain, frame] + chains.firsts[chain]
+    along = np.full(paths.shape, _OUTSIDE, np.float64)
+    along[chain, frame] = ratios[frame, state]
+    cosines = np.zeros(paths.shape)
+    cosines[chain, frame] = np.vecdot(unit(frames)[frame], unit(chains.means)[state])
+
+    # A state that the path skipped is judged by the frame that skipped it. Speech that is too
+    # short to pass through a chain has no path, and all its states count as outside.
+    skips = np.flatnonzero(state[1:] - state[:-1] == 2) + 1
+    frame, state = np.concatenate([frame, frame[skips]]), np.concatenate([state, state[skips] - 1])
+    counts = np.bincount(state, minlength=ratios.shape[1])
+    above = np.bincount(state, ratios[frame, state] - _OUTSIDE, len(counts))
+    return _Paths(along, cosines, above / np.maximum(counts, 1) + _OUTSIDE)
+
+
+def _loudness_and_timbre(take: Envelope) -> tuple[Values, Values]:
+    """Return weights for the active frames that add up to 1, and their mean fine cepstrum."""
+    logs = log_power(take)[take.active][:_LONGEST]
+    loudness = logs.sum(axis=1)
+    loudness -= loudness.min() - 1
+    return loudness / loudness.sum(), logs.mean(axis=0) @ _TIMBRE

@@ -1,0 +1,64 @@
+"""Taking apart a recording in which someone says their phrase several times."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerid.features.endpoints import Speech, speech_at
+from speakerid.features.envelope import Envelope, envelope_arrays
+from speakerid.features.runs import find_runs
+from speakerid.recogniser.spotter.model import Spotter
+
+_PAUSE = 12  # frames between margins, so 180 ms of quiet; "bye bye" has less within it
+_LONGEST_PHRASE = 600  # frames
+_MOST_PAUSES = 4  # within a phrase
+_COVERED = 0.75  # of the speech. "Five nine five" is a phrase, and not two fives and a cough.
+_LEAST_FIT = -1.0  # Below the phrase score's threshold, as two takes in other moods may be.
+
+
+def find_repeats(spotter: Spotter, speech: Speech) -> list[Speech]:
+    """Return each saying of the phrase, or else just the recording.
+
+    The phrase is the shortest beginning, up to a pause, that a search finds all through the rest.
+    """
+    starts, stops = _islands(speech)
+    for stop in stops[:-1][: _MOST_PAUSES + 1].tolist():
+        if stop - starts[0] > _LONGEST_PHRASE:
+            break
+        first = speech_at(speech.audio, slice(int(starts[0]), stop))
+        if not first.problem and len(found := _sayings(spotter, speech, _envelope(first))) > 1:
+            return found
+    return [speech]
+
+
+def _sayings(spotter: Spotter, speech: Speech, phrase: Envelope) -> list[Speech]:
+    """Return the places that hold a phrase, if they are nearly all of the speech."""
+    search = spotter.phrases([spotter.detail([phrase])]).search()
+    starts, stops = _islands(speech)
+    sayings: list[Speech] = []
+    covered = np.zeros_like(speech.active)
+    for place in search.feed(speech.audio.samples) + search.finish():
+        # A pause parts one saying from the next, so each takes in the islands that it touches.
+        touched = np.minimum(stops, place.stop) - np.maximum(starts, place.start) > _PAUSE
+        start, stop = (
+            starts[touched].min(initial=place.start),
+            stops[touched].max(initial=place.stop),
+        )
+        saying = speech_at(speech.audio, slice(int(start), int(stop)))
+        is_new = not (saying.problem or (sayings and saying.overlaps(sayings[-1])))
+        if is_new and spotter.fits([_envelope(saying)], [phrase]) >= _LEAST_FIT:
+            sayings.append(replace(saying, bandwidth=speech.bandwidth))
+            covered[start:stop] = True
+    return sayings if covered[speech.active].mean() >= _COVERED else []
+
+
+def _islands(speech: Speech) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return where each stretch of speech between pauses starts and stops."""
+    starts, stops = find_runs(speech.active)
+    apart = starts[1:] - stops[:-1] >= _PAUSE
+    return starts[np.append(True, apart)], stops[np.append(apart, True)]
+
+
+def _envelope(speech: Speech) -> Envelope:
+    return Envelope.from_arrays(envelope_arrays(speech))
