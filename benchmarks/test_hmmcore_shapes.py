@@ -45,7 +45,7 @@ def run_ours(model, method, X, lengths):
 
 def run_peer(peer, method, X, lengths):
     if method == "fit":
-        return copy.deepcopy(peer).fit(X, lengths).monitor_.history
+        return list(copy.copy(peer).fit(X, lengths).monitor_.history)
     return getattr(peer, method)(X, lengths)
 
 

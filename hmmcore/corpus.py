@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hmmcore._frames import feature_moments
+from hmmcore._ranges import within
 from hmmcore.batches import Batch
 from hmmcore.checks import Doubles, Indices
 from hmmcore.parameters import Parameters
@@ -59,8 +60,9 @@ class Corpus:
                 measure = partial(feature_moments, frames, weights, origin)
                 sums = sum(self._workers.map(measure, chunks), sums)
             shift, square = sums / self.weight
-        if not (square.max() <= LARGEST_VALUE**2 and abs(origin).max() <= LARGEST_VALUE):
-            raise ValueError(f"X has values too large to model: keep them below {LARGEST_VALUE:g}")
+        largest = LARGEST_VALUE
+        if not (within(square, 0, largest**2) and within(origin, -largest, largest)):
+            raise ValueError(f"X has values too large to model: keep them below {largest:g}")
         return origin + shift, np.maximum(square - shift**2, 0)
 
     @cached_property

@@ -7,12 +7,14 @@ component that would tie nothing, and then the states share it too.
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hmmcore._ranges import within
 from hmmcore._triangular import positive_definite, roots_and_inverses
-from hmmcore.checks import Doubles, as_amount, as_real_array
+from hmmcore.checks import Doubles, as_amount, as_parameter
 from hmmcore.statistics import Statistics
 
 if TYPE_CHECKING:
@@ -51,19 +53,22 @@ def pooled(covariance_type: str, scatter: Doubles, counts: Doubles) -> tuple[Dou
         return scatter.mean(axis=2), counts
     if covariance_type == "full":
         return scatter, counts[..., None, None]
-    axes = (0, 1) if counts.shape[1] == 1 else 1
-    shape = (len(counts), *scatter.shape[2:])
-    return np.broadcast_to(scatter.sum(axes), shape), counts[..., None, None].sum(axes)
+    across_states = counts.shape[1] == 1
+    scatter, counts = scatter.sum(axis=1), counts.sum(axis=1)[:, None, None]
+    if across_states:
+        scatter[:], counts[:] = scatter.sum(axis=0), counts.sum()
+    return scatter, counts
 
 
 def floored(covars: Doubles, floor: Doubles) -> Doubles:
     """The likeliest covariances that are at least `floor` in every direction."""
     if floor.ndim < 2:
         return np.maximum(covars, floor)
-    floors = floor + _LEAST_EIGENVALUE * abs(covars) * np.eye(len(floor))
-    low = ~positive_definite(covars - floors)
-    if not low.any():
+    floors = floor + abs(covars) * _ridge(len(floor))
+    high = positive_definite(covars - floors)
+    if np.count_nonzero(high) == high.size:
         return covars
+    low = ~high
     # Where the floor is the identity, this raises each eigenvalue to 1.
     roots, whiten = roots_and_inverses(floors[low])
     values, vectors = np.linalg.eigh(whiten @ covars[low] @ whiten.mT)
@@ -74,16 +79,18 @@ def floored(covars: Doubles, floor: Doubles) -> Doubles:
     return covars
 
 
+@lru_cache(maxsize=1)
+def _ridge(features: int) -> Doubles:
+    return _LEAST_EIGENVALUE * np.eye(features)
+
+
 def lowest_covariance(
     covariance_type: str, spread: Doubles, variance_floor: float, min_covar: ArrayLike
 ) -> Doubles:
     """The floor, from the caller's two settings and the data's variances or covariance."""
     share = max(as_amount(variance_floor, "variance_floor", at_most=1e6), _LEAST_SHARE)
-    least = as_real_array(min_covar, "min_covar").astype(np.float64)
-    if (
-        least.shape not in ((), spread.shape[:1])
-        or not 0 <= least.min() <= least.max() <= LARGEST_VARIANCE
-    ):
+    least = as_parameter(min_covar, "min_covar")
+    if least.shape not in ((), spread.shape[:1]) or not within(least, 0, LARGEST_VARIANCE):
         raise ValueError(
             f"min_covar must be one finite variance of at least 0, or {len(spread)} of them, "
             f"got {min_covar!r}"
@@ -99,7 +106,7 @@ def lowest_covariance(
 def usable_variance(variance: Doubles) -> Doubles:
     """A constant feature has no variance, and borrows the mean of the others'."""
     varying = variance >= SMALLEST_VARIANCE
-    if varying.all():
+    if np.count_nonzero(varying) == len(varying):
         return variance
     return np.where(varying, variance, variance[varying].mean() if varying.any() else 1.0)
 
@@ -111,11 +118,12 @@ def _narrowed(covariance: Doubles) -> Doubles:
     varies is not lowered, for the same reason that a constant feature borrows a variance.
     """
     variance = covariance.diagonal()
-    unit, varying = np.sqrt(usable_variance(variance)), variance >= SMALLEST_VARIANCE
-    units = np.outer(unit, unit)
-    values, vectors = np.linalg.eigh(covariance / units * np.outer(varying, varying))
-    axes = vectors * np.sqrt(np.where(values < _COLLINEAR, 1, np.minimum(values, 1)))
-    return axes @ axes.T * units
+    unit = np.sqrt(usable_variance(variance))
+    scale = (variance >= SMALLEST_VARIANCE) / unit
+    values, vectors = np.linalg.eigh(covariance * scale * scale[:, None])
+    values[(values < _COLLINEAR) | (values > 1)] = 1
+    axes = unit[:, None] * vectors * np.sqrt(values)
+    return axes @ axes.T
 
 
 def spread_of(statistics: Statistics) -> Doubles:
