@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
+from benchmarks.conftest import duration, fastest
 from speakerid.executor import Executor
-from speakerid.experiments.voice.gmm_tables import gmm_tables
-from speakerid.experiments.voice.study import Study
 from speakerid.progress import quietly
-from speakerid.voice import measure, read_sheet
+from speakerid.voice import VoiceClassifier, measure, read_sheet
 from speakerid.voice.cases import Cases
+from speakerid.voice.evaluation.gmm_tables import gmm_tables
+from speakerid.voice.evaluation.study import Study
 from speakerid.voice.systems.mixtures import fit_mixture
 from speakerid.voice.vowel import read_vowel, shared_band
 from tests.voice.praat import praat_measures
@@ -58,3 +59,14 @@ def test_measures(race, seconds):
     )
     for name, value in outcome.results["Praat"].items():
         assert outcome.results["ours"][name] == pytest.approx(value, rel=0.1)
+
+
+@pytest.mark.skipif(not SHEET.exists(), reason="needs the real recordings in ../shared/data")
+def test_training_and_classifying(race):
+    """Nearly all the time goes into the analysis, so it grows in step with the recordings."""
+    sheet, model = read_sheet(SHEET), VoiceClassifier()
+    paths, labels = sheet.paths[::40], sheet.labels[::40]
+    seconds, _ = fastest(lambda: model.fit(paths, labels), rounds=1)
+    race.note("Training the default", f"{duration(seconds / len(paths))} a recording")
+    seconds, _ = fastest(lambda: [model.classify(path) for path in paths], rounds=2)
+    race.note("Classifying", f"{duration(seconds / len(paths))} a recording")

@@ -8,9 +8,18 @@ if TYPE_CHECKING:
     from speakerid.voice.classifier import VoiceClassifier
     from speakerid.voice.measures import Measures, measure
     from speakerid.voice.sheet import read_sheet
+    from speakerid.voice.surroundings import read_surroundings
     from speakerid.voice.verdict import Verdict
 
-__all__ = ["Measures", "Verdict", "VoiceClassifier", "measure", "read_sheet", "read_vowels"]
+__all__ = [
+    "Measures",
+    "Verdict",
+    "VoiceClassifier",
+    "measure",
+    "read_sheet",
+    "read_surroundings",
+    "read_vowels",
+]
 
 # Imported on first use, so that measuring a vowel does not wait for scikit-learn.
 _MODULES = {
@@ -19,6 +28,7 @@ _MODULES = {
     "VoiceClassifier": "classifier",
     "measure": "measures",
     "read_sheet": "sheet",
+    "read_surroundings": "surroundings",
     "read_vowels": "batch",
 }
 

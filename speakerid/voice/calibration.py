@@ -1,17 +1,18 @@
 """From scores to probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.optimize import least_squares, minimize
+from scipy.special import log_softmax, softmax
 
 from speakerid.voice.cases import Rows, Scores
 
 # On a few recordings held-out scores can run backwards by chance. That must not turn a model over.
 _LEAST_SCALE = 0.01
+_BLUR = 1.5  # spreads of the scores within a class, over the cube root of the people
 
 
 @dataclass(frozen=True)
@@ -47,5 +48,31 @@ class Calibration:
         best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x
         return cls(best[:n_members] / spreads, best[n_members:])
 
+    def without(self, shares: NDArray[np.float64]) -> Self:
+        """Take out how common each class was, which leaves log-likelihoods."""
+        return replace(self, biases=self.biases - np.log(shares))
+
     def logits(self, members: list[Scores]) -> Scores:
         return np.tensordot(self.scales, members, 1) + self.biases
+
+
+def even_thresholds(
+    scores: Scores, targets: Rows, weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """What to take off each class's score, so that all classes are found equally often.
+
+    Counting hits would rest the answer on the two or three people nearest the border. Blurring
+    each decision lets everyone near it have a say.
+    """
+    members = np.eye(scores.shape[1])[targets] * weights[:, None]
+    members /= members.sum(axis=0)
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    means = members.T @ scores
+    start = means.mean(axis=0)
+    blur = _BLUR * (scores - means[targets]).std() / np.cbrt(weights.sum()) + 1e-9
+
+    def unevenness(moves: NDArray[np.float64]) -> NDArray[np.float64]:
+        found = (members * softmax((scores - start) / blur - moves, axis=1)).sum(axis=0)
+        return np.r_[found - found.mean(), moves.sum()]
+
+    return start + blur * least_squares(unevenness, np.zeros(len(start))).x

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from speakerid.errors import ModelError, SettingsError
-from speakerid.voice.vowel import Vowel
+from speakerid.voice.surroundings import SIMULATED, Surroundings
+from speakerid.voice.vowel import Vowel, within_band
 
 Rows = NDArray[np.intp]
 Scores = NDArray[np.float64]
@@ -25,6 +26,10 @@ class Cases:
     facts: NDArray[np.float64]
     """(recordings, inputs): age and sex, if the model was asked to use them."""
 
+    @classmethod
+    def within(cls, top: int, vowels: list[Vowel], facts: NDArray[np.float64]) -> Self:
+        return cls([within_band(vowel, top) for vowel in vowels], top, facts)
+
     def __len__(self) -> int:
         return len(self.vowels)
 
@@ -39,6 +44,7 @@ class Training:
     """Each recording's class, from 0. Every class is present."""
     people: Rows
     seed: int
+    surroundings: Surroundings = SIMULATED
 
     def __getitem__(self, rows: Rows) -> Self:
         return replace(
@@ -74,6 +80,15 @@ def number_classes(labels: ArrayLike) -> tuple[np.ndarray, Rows]:
     return classes, targets
 
 
+def match_classes(labels: ArrayLike, classes: np.ndarray) -> Rows:
+    """Return each label's index in a model's classes. A sheet's "1" is the model's 1."""
+    found, targets = _numbered(labels, "label")
+    names, known = list(map(str, found.tolist())), list(map(str, classes.tolist()))
+    if set(names) != set(known):
+        raise ModelError(f"the labels must be the model's, {known}; got {names[:10]}")
+    return np.array([known.index(name) for name in names])[targets]
+
+
 def number_people(
     groups: ArrayLike | None, classes: np.ndarray, targets: Rows, *, least: int
 ) -> Rows:
@@ -81,7 +96,7 @@ def number_people(
     people = np.arange(len(targets)) if groups is None else _numbered(groups, "group")[1]
     if len(people) != len(targets):
         raise SettingsError(f"got {len(people)} groups and {len(targets)} labels")
-    found = zip(classes.tolist(), _count_people(targets, people, len(classes)), strict=True)
+    found = zip(classes.tolist(), count_people(targets, people, len(classes)), strict=True)
     if short := [f"{label!r} has {count}" for label, count in found if count < least]:
         raise ModelError(f"each label needs at least {least} people, and {', '.join(short[:10])}")
     return people
@@ -91,7 +106,7 @@ def hold_out(
     held: NDArray[np.bool_], targets: Rows, people: Rows, *, least: int
 ) -> tuple[Rows, Rows]:
     """Return the rows to learn from, which have `least` people of each class, and the held rows."""
-    if _count_people(targets[~held], people[~held], targets.max() + 1).min() < least:
+    if count_people(targets[~held], people[~held], targets.max() + 1).min() < least:
         raise ModelError(
             "the few people of one label also have a rarer one, and were dealt into the same "
             "fold; add people, or try another seed"
@@ -99,7 +114,7 @@ def hold_out(
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def _count_people(targets: Rows, people: Rows, n_classes: int) -> Rows:
+def count_people(targets: Rows, people: Rows, n_classes: int) -> Rows:
     """Someone recorded under two labels, as before and after treatment, counts for both."""
     pairs = np.unique(people * n_classes + targets)
     return np.bincount(pairs % n_classes, minlength=n_classes)

@@ -6,7 +6,7 @@ import numpy as np
 
 from speakerid.audio import Recording
 from speakerid.voice.acoustics.cycles import AMPLITUDE_FACTOR, PERIOD_FACTOR, perturbation
-from speakerid.voice.acoustics.noise import cepstral_prominence, harmonicity
+from speakerid.voice.acoustics.noise import cepstral_prominence, mean_harmonicity
 from speakerid.voice.vowel import Vowel, read_vowel
 
 
@@ -43,11 +43,7 @@ def measure(recording: Recording | Vowel) -> Measures:
     """Measure pitch, jitter, shimmer, harmonics-to-noise ratio and cepstral peak prominence."""
     vowel = read_vowel(recording)
     voiced = vowel.track.voiced
-    pitch = spread = hnr = np.nan
-    if voiced.any():
-        pitch = float(np.median(vowel.track.frequency[voiced]))
-        spread = float(12 * np.log2(vowel.track.frequency[voiced]).std())
-        hnr = float(harmonicity(vowel.samples, vowel.track)[voiced].mean())
+    spread = float(12 * np.log2(vowel.track.frequency[voiced]).std()) if voiced.any() else np.nan
 
     def jitter(span: int) -> float:
         return 100 * perturbation(vowel.cycles.periods, span=span, factor=PERIOD_FACTOR)
@@ -58,7 +54,7 @@ def measure(recording: Recording | Vowel) -> Measures:
     return Measures(
         seconds=vowel.seconds,
         voiced_percent=100 * float(voiced.mean()),
-        pitch_hz=pitch,
+        pitch_hz=vowel.track.median,
         pitch_sd_semitones=spread,
         jitter_percent=jitter(2),
         rap_percent=jitter(3),
@@ -67,8 +63,8 @@ def measure(recording: Recording | Vowel) -> Measures:
         apq3_percent=shimmer(3),
         apq5_percent=shimmer(5),
         apq11_percent=shimmer(11),
-        hnr_db=hnr,
-        cpps_db=float(cepstral_prominence(vowel.samples, top=vowel.band).mean()),
+        hnr_db=mean_harmonicity(vowel.samples, vowel.track),
+        cpps_db=float(cepstral_prominence(vowel.samples, vowel.track, top=vowel.band).mean()),
         bandwidth_hz=vowel.bandwidth,
         problem=vowel.problem,
     )

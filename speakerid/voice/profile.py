@@ -1,15 +1,24 @@
-"""One vector of voice-quality measures for each vowel: the default classifier's input.
+"""The voice-quality measures of a vowel, in groups: what the default system hears.
 
 Saved models hold weights for these values in this order, so a change needs a new model version.
-Nothing here depends on the level, the polarity or the length of the recording.
+Nothing here depends on the level or the polarity of the recording.
 """
 
 import numpy as np
 from scipy import fft
 
 from speakerid.features.cepstra import cepstra
-from speakerid.voice.acoustics.curves import RATE, Floats, decibels
+from speakerid.voice.acoustics.curves import RATE, Floats, decibels, detrended, frames_of
 from speakerid.voice.acoustics.cycles import AMPLITUDE_FACTOR, PERIOD_FACTOR, perturbation
+from speakerid.voice.acoustics.envelopes import (
+    Envelopes,
+    Movement,
+    amplitude_movement,
+    excess_phase_steps,
+    find_envelopes,
+    frequency_movement,
+    pulsation,
+)
 from speakerid.voice.acoustics.harmonics import (
     BAND_EDGES,
     HARMONICS,
@@ -18,18 +27,57 @@ from speakerid.voice.acoustics.harmonics import (
     pulse_shape,
 )
 from speakerid.voice.acoustics.noise import cepstral_prominence, excitation_agreement, harmonicity
-from speakerid.voice.vowel import Vowel, remembered
+from speakerid.voice.vowel import Vowel, pieces, remembered
+
+GROUPS = (
+    ("pitch", 6),
+    ("jitter", 16),
+    ("shimmer", 16),
+    ("noise", 21),
+    ("noise", 24),
+    ("harmonics", 13),
+    ("spectrum", 40),
+    ("steadiness", 20),
+    ("noise", 26),
+    ("steadiness", 24),
+    ("harmonics", 39),
+)
+"""What each stretch of a profile is about, in a user's words, and its length."""
 
 _FEWEST_CYCLES = 12
 _SPANS = (2, 3, 5, 11)
 _MODULATION_EDGES = np.array([0, 2, 4, 7, 12, 20, 35, 60, 100])  # Hz
 _CONTOUR_RATE = 200  # Hz
+_MOVEMENT_EDGES = np.array([0, 3, 6, 12, 24, 45])  # Hz
+# As shares of the highest frequency analysed.
+_FINE_EDGES = np.array([1, 4, 7, 11, 14, 19, 23, 29, 36, 44, 54, 66, 80, 97]) / 100
+_PULSE_BANDS = np.array([4, 10, 17, 27, 39, 54, 74]) / 100
+_BLACKMAN = np.blackman(1024).astype(np.float32)
 
 
 @remembered
 def profile(vowel: Vowel, top: int) -> Floats:
-    """Describe a vowel up to `top` Hz. What needs voicing is NaN where there is too little."""
-    parts = [
+    """Describe a vowel up to `top` Hz. What needs voicing is NaN where there is too little.
+
+    A long vowel drifts further than a short one, so it gets the mean of its pieces.
+    """
+    each = np.array([_describe(piece, top) for piece in pieces(vowel)], np.float32)
+    return np.ma.masked_invalid(each).mean(axis=0).filled(np.nan).astype(np.float32)
+
+
+def _describe(vowel: Vowel, top: int) -> Floats:
+    envelopes = find_envelopes(vowel.samples, vowel.track, top=top)
+    return np.r_[
+        basic_profile(vowel, top),
+        _fine_spectrum(vowel, top),
+        _movements(envelopes) if envelopes else _missing(GROUPS[-2][1]),
+        _pulses(envelopes, top) if envelopes else _missing(GROUPS[-1][1]),
+    ]
+
+
+def basic_profile(vowel: Vowel, top: int) -> Floats:
+    """The first eight groups, over the whole vowel. Version 1 models hear only these."""
+    return np.r_[
         _pitch(vowel),
         _perturbation(vowel, vowel.cycles.periods, PERIOD_FACTOR),
         _perturbation(vowel, vowel.cycles.amplitudes, AMPLITUDE_FACTOR),
@@ -37,8 +85,7 @@ def profile(vowel: Vowel, top: int) -> Floats:
         _cycle_bands(vowel, top),
         _harmonics(vowel),
         _spectrum(vowel, top),
-    ]
-    return np.concatenate(parts).astype(np.float32)
+    ].astype(np.float32)
 
 
 def _missing(count: int) -> Floats:
@@ -82,8 +129,7 @@ def _modulation(pulses: Floats, values: Floats, factor: float) -> Floats:
     pulses, values = pulses[known], values[known]
     relative = np.log(np.clip(values / (np.median(values) + 1e-9), 1 / factor, factor))
     contour = np.interp(np.arange(pulses[0], pulses[-1], RATE / _CONTOUR_RATE), pulses, relative)
-    time = np.linspace(-1, 1, len(contour))
-    contour -= contour.mean() + time * (time @ contour) / (time @ time)
+    contour = detrended(contour)
     size = 4096
     power = np.abs(fft.rfft(contour * np.hanning(len(contour)), size)) ** 2 / len(contour)
     edges = _MODULATION_EDGES * size // _CONTOUR_RATE
@@ -93,8 +139,8 @@ def _modulation(pulses: Floats, values: Floats, factor: float) -> Floats:
 def _noise(vowel: Vowel, top: int) -> Floats:
     disagreement = _log(np.maximum(1 - excitation_agreement(vowel.samples, top=top), 0))
     return np.r_[
-        _summary(harmonicity(vowel.samples, vowel.track)),
-        _summary(cepstral_prominence(vowel.samples, top=top)),
+        _summary(harmonicity(vowel.samples, vowel.track.centres)),
+        _summary(cepstral_prominence(vowel.samples, vowel.track, top=top)),
         _summary(disagreement.min(axis=1)),
         np.median(disagreement, axis=0),
     ]
@@ -125,3 +171,46 @@ def _spectrum(vowel: Vowel, top: int) -> Floats:
     energies = vowel.energies(40, top=top)
     flicker = np.diff(cepstra(energies, 20, first=0), axis=0).std(axis=0)
     return np.r_[energies.mean(axis=0), _log(flicker)]
+
+
+def _fine_spectrum(vowel: Vowel, top: int) -> Floats:
+    """How far the harmonics stand out in each band, and how much they change in 32 ms."""
+    frames = frames_of(vowel.samples, len(_BLACKMAN), len(_BLACKMAN) // 4, least=3)
+    levels = np.log(np.abs(fft.rfft(frames * _BLACKMAN)) ** 2 + 1e-9)
+    edges = (_FINE_EDGES * top * len(_BLACKMAN) / RATE).astype(np.intp)
+    typical, change = np.median(levels, axis=0), np.abs(levels[2:] - levels[:-2]).mean(axis=0)
+    return np.r_[
+        [band.std() for band in np.split(typical, edges)[1:-1]],
+        _log([band.mean() for band in np.split(change, edges)[1:-1]]),
+    ]
+
+
+def _movements(envelopes: Envelopes) -> Floats:
+    """Tremor, jitter and shimmer: what the harmonics share, and what they do not."""
+
+    def spectra(movement: Movement) -> Floats:
+        curves = detrended(np.vstack([movement.shared, movement.own]))
+        cycles = curves.shape[1]
+        size = fft.next_fast_len(max(cycles, 1024), real=True)
+        power = np.abs(fft.rfft(curves * np.hanning(cycles) ** 0.5, size)) ** 2 / cycles / size
+        edges = (np.minimum(_MOVEMENT_EDGES / envelopes.pitch, 0.45) * size).astype(np.intp)
+        slow, fast = np.add.reduceat(power, edges, axis=1)[:, :-1], power[:, size // 4 :].sum(1)
+        levels = np.log(np.column_stack([slow, fast]) + 1e-12)
+        return np.r_[levels[0], movement.weights @ levels[1:]]
+
+    return np.r_[spectra(frequency_movement(envelopes)), spectra(amplitude_movement(envelopes))]
+
+
+def _pulses(envelopes: Envelopes, top: int) -> Floats:
+    """The shape of the glottal pulse, and how sharply it excites each band."""
+    fundamental, steps = excess_phase_steps(envelopes, 10)
+    # The higher steps say when the folds close. Squaring takes out the microphone's polarity.
+    closing = np.exp(-1j * np.angle(steps[3:].sum(axis=0)))
+    swell = pulsation(envelopes, _PULSE_BANDS * top, width=400)
+    phases = np.r_[
+        (steps[1:7] * steps[:6].conj()).mean(axis=1),
+        (steps[:3] * closing).mean(axis=1),
+        (fundamental * closing).mean() ** 2,
+        (swell[1:] * swell[:-1].conj()).mean(axis=1),
+    ]
+    return np.r_[phases.real, phases.imag, np.abs(swell).mean(axis=1)]

@@ -52,10 +52,13 @@ class Sheet:
     """Each is "f", "m" or "" for neither or unknown. None as for `ages`."""
 
 
-def read_sheet(path: str | os.PathLike[str], *, facts: Sequence[str] = INPUTS) -> Sheet:
+def read_sheet(
+    path: str | os.PathLike[str], *, facts: Sequence[str] = INPUTS, needed: Sequence[str] = ()
+) -> Sheet:
     """Read the columns path, label and subject, and those of `facts` that the sheet has.
 
-    Raises ManifestError with the lines at fault, and lists every missing or unreadable file.
+    Raises ManifestError with the lines at fault, and lists every missing or unreadable file. It
+    is also raised if the sheet lacks one of the facts that are `needed`.
     """
     records = read_table(path, required=_REQUIRED, optional=facts, other_names=OTHER_NAMES)
     check_identifiers(path, records, "subject")
@@ -66,7 +69,10 @@ def read_sheet(path: str | os.PathLike[str], *, facts: Sequence[str] = INPUTS) -
                 f"{path}: line {record.line}: the label {label!r} stands for a missing one; "
                 "label the recording or leave it out"
             )
-    ages, sexes = read_facts(path, records)
+    ages, sexes = read_facts(path, records, facts)
+    for name, values in (("age", ages), ("sex", sexes)):
+        if name in needed and values is None:
+            raise ManifestError(f"{path}: it has no {name} column, or the column is empty")
     files = find_files(path, records)
     _check_recordings(path, records, files)
     labels, subjects = ([record.cells[name] for record in records] for name in ("label", "subject"))
@@ -81,11 +87,15 @@ def ignored_columns(path: str | os.PathLike[str]) -> list[str]:
 
 
 def read_facts(
-    path: str | os.PathLike[str], records: list[Record]
+    path: str | os.PathLike[str], records: list[Record], facts: Sequence[str]
 ) -> tuple[list[float] | None, list[str] | None]:
     """Return the rows' ages and sexes, as `Sheet` has them."""
-    ages = _column(path, records, "age", lambda text: age_of(parse_number(text) or text))
-    return ages, _column(path, records, "sex", sex_of)
+    ages = _column(path, records, "age", _age) if "age" in facts else None
+    return ages, _column(path, records, "sex", sex_of) if "sex" in facts else None
+
+
+def _age(text: str) -> float:
+    return age_of(parse_number(text) or text)
 
 
 def _column(

@@ -1,9 +1,9 @@
 """A recording cut to its sustained vowel, with each analysis of it made at most once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ from speakerid.voice.acoustics.span import highest_frequency, is_hum_or_tone, lo
 
 FULL_BAND = 7000
 """The Hz up to which models listen. Resamplers and codecs disagree above it."""
+TELEPHONE_BAND = 3200
+"""The same for a recording that came by telephone, or at 8 kHz."""
 
 TOO_SHORT = "too short"
 NO_STEADY_VOICING = "no steady voicing"
@@ -31,8 +33,10 @@ _LEAST_VOICED = 1 / 3
 _MOST_CLIPPED = 0.02
 _WIDEST_SPREAD = 5.0  # the roughest of a thousand clinic vowels has 4.6, and read speech over 6
 _SPREAD_IN_A_SECOND = 5.5
+_LONGEST_PIECE = 2 * RATE
 
 Result = TypeVar("Result")
+Settings = ParamSpec("Settings")
 
 
 @dataclass(eq=False)
@@ -48,7 +52,7 @@ class Vowel:
     clipped: float
     """The share of the recording's samples that sit at the rails."""
     track: PitchTrack
-    analyses: dict[tuple[str, int], Any] = field(default_factory=dict, repr=False)
+    analyses: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def cycles(self) -> Cycles:
@@ -81,6 +85,15 @@ class Vowel:
         filters = filter_bank(n_filters, n_fft=fft_size(length), high=top)
         return log_energies(power_spectra(self.samples, length=length, hop=hop), filters)
 
+    def with_samples(self, samples: Floats, top: int = FULL_BAND) -> Self:
+        """The same recording with another sound, of which all above `top` Hz is dropped."""
+        if top < FULL_BAND:
+            # The cosine transform mirrors the ends, so that they do not ring.
+            frequency = np.arange(len(samples)) * RATE / 2 / len(samples)
+            samples = fft.idct(fft.dct(samples) * np.clip((top - frequency) / 100, 0, 1))
+        prepared = _prepared(samples)
+        return replace(self, samples=prepared, track=track_pitch(prepared), analyses={})
+
 
 def read_vowel(recording: Recording | Vowel) -> Vowel:
     """Decode a recording and drop the silence, noise and clicks around its vowel."""
@@ -102,17 +115,38 @@ def shared_band(vowels: Iterable[Vowel]) -> int:
     return min((vowel.band for vowel in vowels if not vowel.problem), default=FULL_BAND)
 
 
-def remembered(analyse: Callable[[Vowel, int], Result]) -> Callable[[Vowel, int], Result]:
-    """Keep `analyse(vowel, top)` on the vowel, where it also travels between processes."""
+def served_bands(vowels: Iterable[Vowel]) -> list[int]:
+    """The bands that a model of these vowels gets, the widest first."""
+    widest = shared_band(vowels)
+    return [widest, TELEPHONE_BAND] if widest > TELEPHONE_BAND else [widest]
+
+
+def choose_band(vowel: Vowel, bands: Collection[int]) -> int:
+    """The widest band that the vowel fills, or else the narrowest."""
+    return max((top for top in bands if top <= vowel.bandwidth), default=min(bands))
+
+
+def remembered(
+    analyse: Callable[Concatenate[Vowel, Settings], Result],
+) -> Callable[Concatenate[Vowel, Settings], Result]:
+    """Keep each result of `analyse` on the vowel, where it also travels between processes."""
 
     @wraps(analyse)
-    def lookup(vowel: Vowel, top: int) -> Result:
-        key = (analyse.__name__, top)
+    def lookup(vowel: Vowel, /, *args: Settings.args, **named: Settings.kwargs) -> Result:
+        key = (analyse.__name__, *args, *named.items())
         if key not in vowel.analyses:
-            vowel.analyses[key] = analyse(vowel, top)
+            vowel.analyses[key] = analyse(vowel, *args, **named)
         return vowel.analyses[key]
 
     return lookup
+
+
+def pieces(vowel: Vowel) -> list[Vowel]:
+    """The vowel in equal parts of at most two seconds."""
+    count = -(-len(vowel.samples) // _LONGEST_PIECE)
+    if count == 1:
+        return [vowel]
+    return [vowel.with_samples(part) for part in np.array_split(vowel.samples, count)]
 
 
 def within_band(vowel: Vowel, top: int) -> Vowel:
@@ -122,10 +156,7 @@ def within_band(vowel: Vowel, top: int) -> Vowel:
 
 @remembered
 def _low_passed(vowel: Vowel, top: int) -> Vowel:
-    # The cosine transform mirrors the ends, so that they do not ring.
-    frequency = np.arange(len(vowel.samples)) * RATE / 2 / len(vowel.samples)
-    samples = _prepared(fft.idct(fft.dct(vowel.samples) * np.clip((top - frequency) / 100, 0, 1)))
-    return replace(vowel, samples=samples, track=track_pitch(samples), analyses={})
+    return vowel.with_samples(vowel.samples, top)
 
 
 def _prepared(samples: Floats) -> NDArray[np.float32]:

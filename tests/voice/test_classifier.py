@@ -4,11 +4,12 @@ import soxr
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import recall_score
 from sklearn.model_selection import cross_val_score
 
 from speakerid.errors import ModelError, SettingsError
 from speakerid.voice import VoiceClassifier, read_vowels
-from speakerid.voice.calibration import Calibration
+from speakerid.voice.calibration import Calibration, even_thresholds
 from speakerid.voice.cases import deal_people, hold_out
 from speakerid.voice.systems import SYSTEMS
 from speakerid.voice.systems.base import as_scores
@@ -137,7 +138,7 @@ def test_a_model_cannot_learn_that_one_class_came_by_telephone():
     recordings, _ = clinic(["normal"], 32)
     narrow = [(soxr.resample(samples, RATE, 8000), 8000) for samples, _ in recordings]
     model = VoiceClassifier().fit(recordings[:12] + narrow[12:24], [0] * 12 + [1] * 12)
-    assert model.band_ < 4000
+    assert max(model.bands_) < 4000
     wide, cut = (model.predict_proba(each[24:]) for each in (recordings, narrow))
     np.testing.assert_allclose(wide, cut, atol=0.03)
     assert model.classify(narrow[-1]).reason is None
@@ -156,6 +157,7 @@ def test_a_model_cannot_learn_that_one_class_came_by_telephone():
         ({"system": "svn"}, "aabb", None, SettingsError, "must be one of"),
         ({"inputs": "age"}, "aabb", None, SettingsError, "inputs must list"),
         ({"system": "svm", "inputs": ["age"]}, "aabb", None, SettingsError, "only the default"),
+        ({"prevalence": 5}, "aabb", None, SettingsError, "such as 0.05"),
         ({"alpha": 0.2}, "aabb", None, SettingsError, "alpha"),
     ],
 )
@@ -182,6 +184,16 @@ def test_calibration_is_logistic_regression():
 def test_calibration_never_turns_scores_over():
     backwards = as_scores(np.array([2.0, 1, -1, -2]))
     assert Calibration.fit([backwards], np.array([0, 0, 1, 1]), np.ones(4)).scales[0] > 0
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_even_thresholds_find_each_class_equally_often(classes):
+    rng = np.random.default_rng(0)
+    targets = rng.choice(classes, 6000, p=np.arange(1, classes + 1) / sum(range(classes + 1)))
+    noise = rng.normal(size=(len(targets), classes)) * (1 + targets[:, None] / 4)
+    scores = 2 * np.eye(classes)[targets] + noise + 5 * np.arange(classes)
+    said = (scores - even_thresholds(scores, targets, np.ones(len(targets)))).argmax(axis=1)
+    assert np.ptp(recall_score(targets, said, average=None)) < 0.03
 
 
 def test_the_threshold_balances_the_errors():

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from speakerid.errors import MissingExtraError
-from speakerid.voice import VoiceClassifier, read_vowels
+from speakerid.voice import VoiceClassifier, classifier, read_vowels
 from speakerid.voice.cases import Cases
-from speakerid.voice.classifier import MODEL_FILE
+from speakerid.voice.model_file import MODEL_FILE
 from speakerid.voice.systems import cnn
 from speakerid.voice.systems.classical import mfccs
 from speakerid.voice.verdict import alpha_vote
@@ -19,12 +19,13 @@ from tests.voice.vowels import RATE, vowel
 def ensemble(taught):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cnn, "MAX_EPOCHS", 25)
+        patch.setattr(classifier, "served_bands", lambda vowels: [7000])  # Half the time.
         return VoiceClassifier("cnn").fit(*taught)
 
 
 def test_five_different_networks_learn(ensemble, unheard):
     assert ensemble.score(*unheard) > 0.9
-    losses = ensemble.scorer_.losses
+    losses = ensemble.bands_[7000].scorer.losses
     assert len(set(losses[:, 0, 0])) == 5
     assert (losses[:, 9, 0] < losses[:, 0, 0]).all()
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from speakerid.errors import ModelError
+from speakerid.errors import ModelError, SettingsError
 from speakerid.voice import VoiceClassifier, classifier, read_vowels
-from speakerid.voice.classifier import MODEL_FILE
+from speakerid.voice.model_file import MODEL_FILE
 
 # Made from synthetic vowels by the first release. Never make them again: add new ones beside them.
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -29,7 +29,24 @@ def test_models_of_the_first_release_give_the_same_answers(name, probes):
     for probe, expected in zip(probes, ANSWERS[name], strict=True):
         verdict = model.classify(probe, age=50, sex="f")
         assert verdict.label == expected["label"]
-        assert verdict.probabilities == pytest.approx(expected["probabilities"], abs=2e-3)
+        # The default hears CPPS, which that release measured up to 0.8 dB away from Praat's.
+        leeway = 0.01 if model.system == "default" else 2e-3
+        assert verdict.probabilities == pytest.approx(expected["probabilities"], abs=leeway)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_models_of_the_first_release_survive_saving_again(name, probes, tmp_path):
+    model = VoiceClassifier.load(FIXTURES / name)
+    model.save(tmp_path / "model")
+    again = VoiceClassifier.load(tmp_path / "model")
+    assert again.classify(probes[0], age=50, sex="f") == model.classify(probes[0], age=50, sex="f")
+
+
+def test_a_first_release_model_takes_a_prevalence_only_if_it_knows_its_own():
+    default, svm = (VoiceClassifier.load(FIXTURES / f"v1-{n}.model") for n in ("default", "svm"))
+    np.testing.assert_allclose(default.priors(), 1 / 3)
+    with pytest.raises(SettingsError, match="train or recalibrate"):
+        svm.set_params(prevalence=0.1).priors()
 
 
 @pytest.mark.parametrize(
@@ -61,9 +78,9 @@ def test_a_pickle_is_not_run(tmp_path):
 
 def test_a_newer_version_is_refused(model, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(classifier, "MODEL_FILE", replace(MODEL_FILE, version=2))
+        patch.setattr(classifier, "MODEL_FILE", replace(MODEL_FILE, version=3))
         model.save(tmp_path / "model")
-    with pytest.raises(ModelError, match=r"version 2.*upgrade"):
+    with pytest.raises(ModelError, match=r"version 3.*upgrade"):
         VoiceClassifier.load(tmp_path / "model")
 
 
@@ -110,12 +127,15 @@ ARRAY_FAULTS = [
 SETTING_FAULTS = [None, -1, 10**30, 0.7, "", "svm", [], ["b", "a"], [[1], [2]], [None, 1], {"a": 1}]
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "new"])
 @pytest.mark.filterwarnings("ignore")
-def test_wrong_contents_under_a_right_checksum_are_refused_or_harmless(name, tmp_path, probes):
+def test_wrong_contents_under_a_right_checksum_are_refused_or_harmless(
+    name, tmp_path, probes, model
+):
     rng, refused = np.random.default_rng(0), 0
+    model.save(tmp_path / "new")
     for _ in range(120):
-        settings, arrays = MODEL_FILE.read(FIXTURES / name)
+        settings, arrays = MODEL_FILE.read((FIXTURES if name in MODELS else tmp_path) / name)
         key = rng.choice(sorted([*arrays, *settings]))
         part = arrays if key in arrays else settings
         if rng.random() < 0.1:

@@ -77,9 +77,16 @@ def test_the_way_it_was_recorded_does_not_move_the_answer(model, name):
 
 
 @pytest.mark.parametrize("rate", [8000, RATE])
-def test_telephone_audio_is_refused_whatever_rate_it_states(model, rate):
-    narrow = soxr.resample(soxr.resample(VOWEL, RATE, 8000), 8000, rate)
-    assert model.classify((narrow, rate)).reason == "too little bandwidth"
+@pytest.mark.parametrize(
+    ("sent", "band"), [(RATE, 7000), (11025, 3200), (8000, 3200), (5000, None)]
+)
+def test_the_band_follows_the_sound_whatever_rate_the_file_states(model, rate, sent, band):
+    samples = soxr.resample(soxr.resample(VOWEL, RATE, sent), sent, rate)
+    verdict = model.classify((samples, rate))
+    assert verdict.band_hz == (band and min(band, 3200 if rate == 8000 else 7000))
+    assert (verdict.label, verdict.reason) == (
+        ("normal", None) if band else (None, "too little bandwidth")
+    )
 
 
 def test_a_long_vowel_is_cut_to_its_middle():

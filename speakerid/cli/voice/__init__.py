@@ -3,10 +3,11 @@
 import click
 
 from speakerid.cli.voice.recordings import classify, measure
-from speakerid.cli.voice.sheets import evaluate, train
+from speakerid.cli.voice.reports import evaluate, score
+from speakerid.cli.voice.training import calibrate, train
 
 
-@click.group(commands=[measure, train, classify, evaluate])
+@click.group(commands=[measure, train, classify, evaluate, score, calibrate])
 def voice() -> None:
     """Measure and classify sustained /a/ vowels. This is a research tool, not a diagnosis.
 

@@ -13,13 +13,13 @@ from speakerid.cli.arguments import ANY_PATH
 from speakerid.cli.output import ERROR, NO_MATCH, json_option, print_error, print_json, safe
 from speakerid.cli.voice.answer_table import check_destination, csv_option, write_answers
 from speakerid.cli.voice.caution import CAUTION
+from speakerid.cli.voice.options import prevalence_option
 from speakerid.errors import AudioError, SettingsError
 
 if TYPE_CHECKING:
-    from speakerid.voice import Measures, Verdict
+    from speakerid.voice import Measures, Verdict, VoiceClassifier
     from speakerid.voice.listing import Entry
-
-_PREVALENCE = "Probabilities assume that each label is as common as in training."
+    from speakerid.voice.prevalence import Prevalence
 
 _sources = click.argument("sources", metavar="FILE|FOLDER|SHEET...", nargs=-1, required=True)
 
@@ -56,6 +56,7 @@ def measure(sources: tuple[str, ...], table: Path | None, as_json: bool) -> None
     type=click.FloatRange(0.5, 1),
     help="The share of a CNN model's five networks that must agree.  [default: 0.5]",
 )
+@prevalence_option
 @csv_option
 @json_option
 def classify(
@@ -64,6 +65,7 @@ def classify(
     age: float | None,
     sex: str | None,
     alpha: float | None,
+    prevalence: "Prevalence | None",
     table: Path | None,
     as_json: bool,
 ) -> None:
@@ -77,7 +79,8 @@ def classify(
     if table:
         check_destination(table)
     classifier = VoiceClassifier.load(model)
-    entries = list_recordings(sources, facts=classifier.inputs)
+    # Here "label" is the answer.
+    entries = list_recordings(sources, facts=classifier.inputs, label_as="sheet_label")
     for name, value in (("age", age), ("sex", sex)):
         if name in classifier.inputs:
             entries = _with_fact(entries, name, value)
@@ -87,8 +90,11 @@ def classify(
         if classifier.system != "cnn":
             raise SettingsError("only a CNN model votes; leave out --alpha")
         classifier.alpha = alpha
+    if prevalence is not None:
+        classifier.prevalence = prevalence
+    assumed = _describe_priors(classifier)
     if not as_json:
-        click.echo(f"{CAUTION} {_PREVALENCE}", err=True)
+        click.echo(safe(f"{CAUTION} {assumed}"), err=True)
     verdicts = _answer_each(
         entries,
         lambda entry: classifier.classify(entry.file, age=entry.age, sex=entry.sex),
@@ -125,9 +131,7 @@ def _answer_each(
     """Print each file's answer as it comes. A file that cannot be read does not stop the rest."""
     rows = []
     for entry in entries:
-        row: dict[str, Any] = {"file": entry.file}
-        if entry.subject is not None:
-            row["subject"] = entry.subject
+        row: dict[str, Any] = {"file": entry.file, **entry.columns}
         try:
             found = answer(entry)
         except AudioError as error:
@@ -147,16 +151,23 @@ def _answer_each(
     return rows
 
 
+def _describe_priors(classifier: "VoiceClassifier") -> str:
+    shares = zip(classifier.classes_, classifier.priors(), strict=True)
+    if classifier.shares_ is None:
+        return "Probabilities assume that each label is as common as in training."
+    listed = ", ".join(f"{100 * share:.3g}% {label}" for label, share in shares)
+    return f"Probabilities assume these shares (see --prevalence): {listed}."
+
+
 def _describe_verdict(verdict: "Verdict") -> str:
     if verdict.probability is None:
         return f"no label ({verdict.reason})"
     likeliest, highest = max(verdict.probabilities.items(), key=lambda item: item[1])
+    answer = f"{verdict.label} (probability {min(verdict.probability, 0.99):.2f})"
     if highest > verdict.probability:
-        return safe(
-            f"leans to {verdict.label} (probability {verdict.probability:.2f}), "
-            f"but {likeliest} is likelier ({highest:.2f})"
-        )
-    return f"{safe(verdict.label)} (probability {min(verdict.probability, 0.99):.2f})"
+        answer = f"leans to {answer}, but {likeliest} is likelier ({min(highest, 0.99):.2f})"
+    doubt = f"; less certain: {verdict.doubt}" if verdict.doubt else ""
+    return safe(f"{answer}; heard up to {verdict.band_hz} Hz{doubt}")
 
 
 def _describe_measures(found: "Measures") -> str:

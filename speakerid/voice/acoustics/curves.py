@@ -21,11 +21,6 @@ def frames_of(samples: Floats, length: int, step: int, *, least: int = 1) -> Flo
     return sliding_window_view(np.pad(samples, (0, missing)), length)[::step]
 
 
-def runs(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The start and stop of each run of True, as (runs, 2)."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-
-
 def vertex(before: Floats, peak: Floats, after: Floats) -> tuple[Floats, Floats]:
     """The offset, in samples, and the height of the parabola through a local maximum."""
     slope = (after - before) / 2
@@ -41,8 +36,19 @@ def row_peaks(rows: Floats) -> tuple[Floats, Floats]:
     return best + offset, height
 
 
+def power_of(spectrum: NDArray[np.complexfloating]) -> Floats:
+    return np.square(spectrum.real) + np.square(spectrum.imag)
+
+
 def decibels(power: Floats) -> Floats:
     return 10 * np.log10(np.maximum(power, TINY))
+
+
+def detrended(curves: Floats) -> Floats:
+    """Each curve, along the last axis, less its best straight line."""
+    time = np.linspace(-1, 1, curves.shape[-1])
+    slopes = curves @ time / (time @ time)
+    return curves - curves.mean(axis=-1, keepdims=True) - np.multiply.outer(slopes, time)
 
 
 def correlation_decibels(correlation: Floats) -> Floats:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from speakerid.voice.acoustics.curves import RATE, TINY, Floats, windows
+from speakerid.voice.acoustics._walks import walk_pulses
+from speakerid.voice.acoustics.curves import RATE, Floats, windows
 from speakerid.voice.acoustics.pitch import LOWEST, STEP, PitchTrack
 
 # Neighbours further apart than these factors are a break in the voice, not perturbation.
@@ -13,7 +15,6 @@ PERIOD_FACTOR = 1.3
 AMPLITUDE_FACTOR = 1.6
 
 _LONGEST = int(RATE / LOWEST) + 1
-_WEAKEST_MATCH = 0.3
 
 
 @dataclass(frozen=True)
@@ -61,48 +62,14 @@ def _within(first: Floats, second: Floats, factor: float) -> np.ndarray:
     return np.maximum(first, second) < factor * np.minimum(first, second)
 
 
-def _pulses(samples: Floats, centres: np.ndarray, periods: Floats) -> list[float]:
+def _pulses(samples: NDArray[np.float64], centres: np.ndarray, periods: Floats) -> list[float]:
     """Walk both ways from the highest peak in the middle of one voiced stretch."""
     start, stop = int(centres[0]) - STEP // 2, int(centres[-1]) + STEP // 2
     period_at = np.interp(np.arange(start, stop), centres, periods)
     middle = (start + stop) // 2
     half = int(period_at[middle - start] / 2)
     anchor = middle - half + int(np.abs(samples[middle - half : middle + half + 1]).argmax())
-    energy = np.cumsum(np.square(samples[start - 2 * _LONGEST : stop + 2 * _LONGEST + 1]))
-    pulses = [float(anchor)]
-    for direction in (-1, 1):
-        pulse = float(anchor)
-        while start <= pulse < stop:
-            period = float(period_at[int(pulse) - start])
-            shift, match = _next_cycle(
-                samples, energy, start - 2 * _LONGEST, pulse, direction * period
-            )
-            pulse += shift
-            if match > _WEAKEST_MATCH and start <= pulse < stop:
-                pulses.append(pulse)
-    return pulses
-
-
-def _next_cycle(
-    samples: Floats, energy: Floats, origin: int, pulse: float, period: float
-) -> tuple[float, float]:
-    """The shift near `period` (negative: backwards) at which the cycle recurs, and how well.
-
-    `energy` is the running sum of squares from sample `origin` on.
-    """
-    length = round(abs(period)) + 1
-    first = round(pulse - abs(period) / 2)
-    low, high = sorted((round(0.8 * period), round(1.25 * period)))
-    cycle = samples[first : first + length]
-    products = np.correlate(samples[first + low - 1 : first + high + 1 + length], cycle)
-    at = first + low - 2 - origin
-    powers = energy[at + length : at + length + len(products)] - energy[at : at + len(products)]
-    match = products / np.sqrt(np.abs(powers) * (cycle @ cycle) + TINY)
-    best = int(match[1:-1].argmax())
-    before, peak, after = match[best : best + 3].tolist()
-    if peak <= before or peak < after:
-        return period, 0.0
-    return low + best + (after - before) / (2 * (2 * peak - before - after)), peak
+    return walk_pulses(samples, period_at, start, anchor)
 
 
 def _amplitudes(samples: Floats, pulses: Floats, periods: Floats) -> Floats:

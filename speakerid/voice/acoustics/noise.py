@@ -1,7 +1,10 @@
 """How much of a voice is noise: harmonics-to-noise ratio, cepstral peak prominence and GNE."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy import fft
 
 from speakerid.voice.acoustics.curves import (
@@ -11,34 +14,53 @@ from speakerid.voice.acoustics.curves import (
     correlation_decibels,
     decibels,
     frames_of,
+    power_of,
     row_peaks,
     vertex,
     windows,
 )
-from speakerid.voice.acoustics.pitch import HIGHEST, LOWEST, PitchTrack
+from speakerid.voice.acoustics.pitch import HIGHEST, LOWEST, STEP, PitchTrack
 
 _LONGEST = int(RATE / LOWEST)
 _SHORTEST = int(RATE / HIGHEST)
 _SINC_DEPTH = 16
 _BEST_PEAKS = 4
+_LAGS = _LONGEST + _SINC_DEPTH + 2
 
-_CEPSTRUM_WINDOW = RATE // 10
-_CEPSTRUM_STEP = RATE // 250
 _CEPSTRUM_TOP = 5000
-_FRAMES_AVERAGED = 5  # 20 ms
-_QUEFRENCIES_AVERAGED = 5  # 0.5 ms
+_CEPSTRUM_RATE = 2 * _CEPSTRUM_TOP
+_CEPSTRUM_WINDOW = _CEPSTRUM_RATE // 10
+_CEPSTRUM_STEP = _CEPSTRUM_RATE // 250
+_CEPSTRUM_SIZE = 1024
+_GAUSSIAN = np.exp(-48 * np.linspace(-0.5, 0.5, _CEPSTRUM_WINDOW, dtype=np.float32) ** 2)
+_QUEFRENCIES = _CEPSTRUM_RATE // 20
+_OVER_TIME = (1, 1, 1, 1, 1)  # 20 ms
+_OVER_QUEFRENCY = (1, 7, 8, 8, 8, 7, 1)  # 0.5 ms of the line between the samples
+_TREND_FROM = _CEPSTRUM_RATE // 1000
+_TREND = np.linalg.pinv(np.vander(np.arange(_TREND_FROM, _QUEFRENCIES), 2)).astype(np.float32)
 
 
-def harmonicity(samples: Floats, track: PitchTrack) -> Floats:
+def mean_harmonicity(samples: Floats, track: PitchTrack) -> float:
+    """The harmonics-to-noise ratio in dB over the voiced frames, or NaN if there are none.
+
+    A frame of a low voice holds one pulse or two, depending on where it falls, which moves the
+    mean by up to 0.6 dB. So the frames fall where Praat's do: evenly about the middle.
+    """
+    room = len(samples) - round(2 * RATE / LOWEST)
+    centres = np.arange(room % STEP // 2, room + 1, STEP) + (_LONGEST + _LAGS) // 2
+    centres = centres[np.interp(centres, track.centres, track.voiced) > 0.5]
+    return float(harmonicity(samples, centres).mean()) if len(centres) else np.nan
+
+
+def harmonicity(samples: Floats, centres: NDArray[np.intp]) -> Floats:
     """Each frame's harmonics-to-noise ratio in dB, by forward cross-correlation (Boersma, 1993)."""
-    lags = _LONGEST + _SINC_DEPTH + 2
-    frames = windows(samples.astype(np.float64), track.centres, _LONGEST + lags)
+    frames = windows(samples.astype(np.float64), centres, _LONGEST + _LAGS)
     frames = frames - frames.mean(axis=1, keepdims=True)
     size = fft.next_fast_len(frames.shape[1], real=True)
     spectra = fft.rfft(frames[:, :_LONGEST], size).conj() * fft.rfft(frames, size)
     energy = np.cumsum(np.pad(frames**2, ((0, 0), (1, 0))), axis=1)
-    powers = energy[:, _LONGEST : _LONGEST + lags] - energy[:, :lags]
-    match = fft.irfft(spectra, size)[:, :lags] / np.sqrt(powers * powers[:, :1] + TINY)
+    powers = energy[:, _LONGEST : _LONGEST + _LAGS] - energy[:, :_LAGS]
+    match = fft.irfft(spectra, size)[:, :_LAGS] / np.sqrt(powers * powers[:, :1] + TINY)
     return correlation_decibels(_highest_peak(match))
 
 
@@ -55,34 +77,33 @@ def _highest_peak(match: Floats) -> Floats:
     return row_peaks(fine)[1].reshape(-1, _BEST_PEAKS).max(axis=1)
 
 
-def cepstral_prominence(samples: Floats, *, top: float = _CEPSTRUM_TOP) -> Floats:
+def cepstral_prominence(samples: Floats, track: PitchTrack, *, top: float) -> Floats:
     """The smoothed cepstral peak prominence in dB (Hillenbrand and Houde, 1996), every 4 ms.
 
     The spectrum is cut at `top` Hz or 5 kHz, whichever is lower.
     """
-    emphasised = samples[1:] - np.float32(np.exp(-2 * np.pi * 50 / RATE)) * samples[:-1]
-    gaussian = np.exp(-48 * np.linspace(-0.5, 0.5, _CEPSTRUM_WINDOW, dtype=np.float32) ** 2)
-    frames = frames_of(emphasised, _CEPSTRUM_WINDOW, _CEPSTRUM_STEP, least=_FRAMES_AVERAGED)
-    bins = int(min(top, _CEPSTRUM_TOP) * _CEPSTRUM_WINDOW / RATE)
-    spectra = np.log(np.abs(fft.rfft(frames * gaussian)[:, : bins + 1]) ** 2 + TINY)
+    size = 8 * fft.next_fast_len(len(samples) // 8 + 256, real=True)
+    slow = fft.irfft(fft.rfft(samples, size), size * _CEPSTRUM_RATE // RATE)
+    slow = slow[: len(samples) * _CEPSTRUM_RATE // RATE]
+    emphasised = slow - np.float32(np.exp(-2 * np.pi * 50 / _CEPSTRUM_RATE)) * np.roll(slow, 1)
+    frames = frames_of(emphasised, _CEPSTRUM_WINDOW, _CEPSTRUM_STEP)
+    # As in Praat. It fills the spectrum's hole at 0 Hz, which is worth up to 0.8 dB.
+    frames = (frames - frames.mean(axis=1, keepdims=True)) * _GAUSSIAN
+    bins = int(top * _CEPSTRUM_SIZE / _CEPSTRUM_RATE)
+    spectra = np.log(power_of(fft.rfft(frames, _CEPSTRUM_SIZE)[:, : bins + 1]) + TINY)
     spectra -= spectra.mean(axis=1, keepdims=True)
-    rate = 2 * _CEPSTRUM_TOP
-    cepstra = fft.irfft(spectra, _CEPSTRUM_WINDOW * rate // RATE)[:, : rate // 20] ** 2
-    cepstra = _moving_sum(_moving_sum(cepstra, _FRAMES_AVERAGED).T, _QUEFRENCIES_AVERAGED).T
-    levels = decibels(cepstra)
-    quefrency = np.arange(levels.shape[1]) + _QUEFRENCIES_AVERAGED // 2
+    cepstra = fft.irfft(spectra, _CEPSTRUM_SIZE)[:, :_QUEFRENCIES] ** 2
+    levels = decibels(_smoothed(_smoothed(cepstra, _OVER_TIME).T, _OVER_QUEFRENCY).T)
 
-    trend = quefrency >= rate // 1000
-    design = np.column_stack([quefrency[trend], np.ones(trend.sum())])
-    slope, intercept = np.linalg.pinv(design) @ levels[:, trend].T
-    search = (quefrency >= rate / HIGHEST - 1) & (quefrency <= rate / LOWEST + 1)
-    position, height = row_peaks(levels[:, search])
-    return height - (slope * (position + quefrency[search][0]) + intercept)
+    slope, intercept = _TREND @ levels[:, _TREND_FROM:].T
+    first = int(_CEPSTRUM_RATE / np.fmax(HIGHEST, 1.2 * track.median))
+    position, height = row_peaks(levels[:, first : int(_CEPSTRUM_RATE / LOWEST) + 2])
+    return height - (slope * (position + first) + intercept)
 
 
-def _moving_sum(rows: Floats, count: int) -> Floats:
-    stop = len(rows) - count + 1
-    return np.sum([rows[first : first + stop] for first in range(count)], axis=0)
+def _smoothed(rows: Floats, weights: tuple[int, ...]) -> Floats:
+    padded = np.pad(rows, [(len(weights) // 2,) * 2, (0, 0)], "symmetric")
+    return reduce(np.add, (w * padded[i : i + len(rows)] for i, w in enumerate(weights)))
 
 
 def excitation_agreement(samples: Floats, *, top: float, bands: int = 10) -> Floats:
@@ -92,11 +113,12 @@ def excitation_agreement(samples: Floats, *, top: float, bands: int = 10) -> Flo
     frame's highest value is the glottal-to-noise excitation ratio (Michaelis and others, 1997).
     """
     size = 16 * fft.next_fast_len(len(samples) // 16 + 1)
-    spectrum = fft.rfft(_residual(samples), size)
+    spectrum = fft.rfft(_residual(samples).astype(np.float32), size)
     width = int(size * top / RATE) * 2 // (bands + 1)
     pieces = sliding_window_view(spectrum, width)[:: width // 2][:bands]
     # Each band is moved down to 0 Hz, so that its envelope needs only a quarter of the rate.
-    envelopes = np.abs(fft.ifft(pieces * np.hanning(width), size // 4))[:, : len(samples) // 4]
+    taper = np.hanning(width).astype(np.float32)
+    envelopes = np.abs(fft.ifft(pieces * taper, size // 4))[:, : len(samples) // 4]
     frames = np.stack([frames_of(envelope, 200, 100) for envelope in envelopes], axis=1)
     frames -= frames.mean(axis=2, keepdims=True)
     frames /= np.linalg.norm(frames, axis=2, keepdims=True) + TINY
@@ -107,7 +129,7 @@ def excitation_agreement(samples: Floats, *, top: float, bands: int = 10) -> Flo
 def _residual(samples: Floats, order: int = 18) -> Floats:
     """What linear prediction leaves once the vocal tract's resonances are taken out."""
     emphasised = samples[1:] - 0.97 * samples[:-1].astype(np.float64)
-    power = np.abs(fft.rfft(frames_of(emphasised, 512, 256) * np.hanning(512), 1024)) ** 2
+    power = power_of(fft.rfft(frames_of(emphasised, 512, 256) * np.hanning(512), 1024))
     lags = fft.irfft(power.mean(axis=0))[: order + 1]
     lags[0] = lags[0] * (1 + 1e-6) + TINY
     toeplitz = lags[np.abs(np.subtract.outer(np.arange(order), np.arange(order)))]

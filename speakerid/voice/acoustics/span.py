@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import fft
 
-from speakerid.voice.acoustics.curves import RATE, Floats, decibels, frames_of, runs
+from speakerid.features.runs import find_runs
+from speakerid.voice.acoustics.curves import RATE, Floats, decibels, frames_of
 from speakerid.voice.acoustics.pitch import STEP, PitchTrack
 
 LONGEST_VOWEL = 10 * RATE
@@ -47,7 +48,7 @@ def voiced_span(track: PitchTrack, length: int) -> slice:
 
 
 def _main_run(flags: np.ndarray) -> tuple[int, int]:
-    pieces = runs(flags)
+    pieces = np.column_stack(find_runs(flags))
     breaks = np.flatnonzero(pieces[1:, 0] - pieces[:-1, 1] > _LONGEST_BREAK) + 1
     best = max(np.split(pieces, breaks), key=lambda group: np.diff(group).sum())
     return int(best[0, 0]), int(best[-1, 1])

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from speakerid.voice.systems.base import System
 
 SYSTEMS = {
-    "default": "Voice-quality measures with class GMMs",
+    "default": "Voice quality, through many channels",
     "gmm-mfcc": "Class GMMs on 12 MFCCs",
     "gmm-lda": "Class GMMs on filter-bank LDA",
     "svm": "RBF support vector machine",
@@ -27,9 +27,9 @@ def find_system(name: str) -> "System":
     if name not in SYSTEMS:
         raise SettingsError(f"the system must be one of {', '.join(SYSTEMS)}; got {name!r}")
     if name == "default":
-        from speakerid.voice.systems.fusion import FusionSystem
+        from speakerid.voice.systems.experts import ExpertSystem
 
-        return FusionSystem()
+        return ExpertSystem()
     if name.startswith("gmm"):
         from speakerid.voice.systems.mixtures import MixtureSystem
 

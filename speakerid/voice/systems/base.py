@@ -1,7 +1,7 @@
 """What every system provides."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,17 @@ class Voters(Protocol):
     def opinions(self, cases: Cases) -> NDArray[np.float64]: ...
 
 
+@runtime_checkable
+class Gated(Protocol):
+    """A scorer that knows the sound of its training recordings from that of other equipment."""
+
+    def familiarity(self, cases: Cases) -> NDArray[np.floating]: ...
+
+
 class System(Protocol):
+    hears_copies: ClassVar[bool]
+    """Whether it also learns from each recording's copies through other channels."""
+
     def train(self, training: Training) -> tuple[Scorer, Calibration]: ...
 
     def restore(self, arrays: Arrays) -> Scorer: ...

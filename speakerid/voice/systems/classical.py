@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +64,8 @@ class Learner:
 
 @dataclass(frozen=True)
 class LearnerSystem:
+    hears_copies: ClassVar[bool] = False
+
     build: Callable[[int, int], Any]
     """Makes the estimator from a setting and a seed."""
     settings: tuple[int, ...]

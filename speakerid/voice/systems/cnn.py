@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -51,6 +52,8 @@ class Ensemble:
 
 
 class NetworkSystem:
+    hears_copies: ClassVar[bool] = False
+
     def train(self, training: Training) -> tuple[Ensemble, Calibration]:
         """A quarter of the people validate, which makes 6:2:2 of a fifth kept for testing."""
         learnt, held = (training[rows] for rows in next(training.folds()))

@@ -1,6 +1,7 @@
 """One Gaussian mixture for each class, on MFCCs or on filter-bank LDA (Lee and others)."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from speakerid.voice.systems.base import Arrays, held_out_scores
 
 _FILTERS = 34
 _CEPSTRA = 12
+_COMPONENTS = 16
 # scikit-learn's stopping rule, so that the two can be compared.
 _TOLERANCE = 1e-3
 
@@ -75,13 +77,14 @@ class ClassMixtures:
 
 @dataclass(frozen=True)
 class MixtureSystem:
+    hears_copies: ClassVar[bool] = False
+
     lda: int | None = None
-    n_mix: int = 16
 
     def fit(self, training: Training) -> ClassMixtures:
         classes = class_energies(training, _FILTERS)
         projection = fit_projection(classes, lda=self.lda)
-        mixtures = [fit_mixture(energies @ projection, self.n_mix) for energies in classes]
+        mixtures = [fit_mixture(energies @ projection, _COMPONENTS) for energies in classes]
         return ClassMixtures(projection, mixtures, np.zeros(training.n_classes))
 
     def train(self, training: Training) -> tuple[ClassMixtures, Calibration]:

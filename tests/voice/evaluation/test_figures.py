@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics
 
 from speakerid.errors import ModelError, SettingsError
-from speakerid.experiments.voice.figures import auc, summarise
-from speakerid.experiments.voice.study import SPLITS, Study
-from speakerid.experiments.voice.trials import Entrant, Trial
+from speakerid.reporting.metrics import equal_error_rate
+from speakerid.voice.evaluation.figures import age_matched_auc, auc, eer, summarise
+from speakerid.voice.evaluation.study import SPLITS, Study
+from speakerid.voice.evaluation.trials import Entrant, Trial, pool, without_audio
 from speakerid.voice.sheet import Sheet
 
 
@@ -23,7 +26,9 @@ def case():
     study = study_of(np.where(ill, "cancer", "other"), ages=ages, sexes=sexes.tolist())
     scores = (ill + rng.normal(size=120)).round(1)
     chance = 1 / (1 + np.exp(-scores))
-    trial = Trial(np.arange(120), scores, (scores <= 0.5) * 1, np.c_[chance, 1 - chance])
+    trial = Trial(
+        np.arange(120), np.zeros(120, int), scores, (scores <= 0.5) * 1, np.c_[chance, 1 - chance]
+    )
     return study, trial, ill, summarise(study, (Entrant("svm"), [trial]))
 
 
@@ -32,6 +37,7 @@ def test_the_figures_are_scikit_learns(case):
     flagged, women = trial.scores > 0.5, study.sexes == "f"
     for ours, theirs in [
         (found.auc, metrics.roc_auc_score(ill, trial.scores)),
+        (found.eer, equal_error_rate(trial.scores, ill)),
         (found.by_sex["f"]["auc"], metrics.roc_auc_score(ill[women], trial.scores[women])),
         (found.balanced_accuracy, metrics.balanced_accuracy_score(ill, flagged)),
         (found.brier, metrics.brier_score_loss(ill, trial.probabilities[:, 0])),
@@ -59,11 +65,48 @@ def test_the_age_matched_auc_counts_every_pair(case):
     assert found.age_matched_auc.value == pytest.approx(np.mean(wins))
 
 
+def test_a_constant_added_to_a_folds_scores_changes_no_figure(case):
+    study, trial, ill, _ = case
+    trial, weights = replace(trial, folds=trial.rows % 3), np.ones(120)
+    shifted = replace(trial, scores=trial.scores + 8 * trial.folds)
+    for measure in (auc, eer, age_matched_auc):
+        assert measure(study, shifted)(weights) == measure(study, trial)(weights)
+    grid = np.linspace(0, 1, 2001)
+    area = np.trapezoid(shifted.ranking(study).sensitivities(grid), grid)
+    folds = [trial.folds == fold for fold in range(3)]
+    expected = np.average(
+        [metrics.roc_auc_score(ill[rows], trial.scores[rows]) for rows in folds],
+        weights=[ill[rows].sum() * (~ill[rows]).sum() for rows in folds],
+    )
+    assert auc(study, shifted)(weights) == pytest.approx(expected)
+    assert area == pytest.approx(expected, abs=1e-3)
+
+
+def test_sex_alone_scores_a_half_among_one_sex_and_about_that_overall():
+    rng = np.random.default_rng(0)
+    people = np.r_[np.arange(600), rng.integers(20, size=200)]
+    labels, sexes = rng.choice(["normal", "polyp"], 600), rng.choice(["f", "m"], 600)
+    study = study_of(labels[people], people, [40] * 800, sexes[people].tolist())
+    entrant, splits = Entrant(None, ("sex",)), study.splits("folds", repeats=1, seed=0)
+    trial = pool([without_audio(study, split, entrant) for split in splits])
+    found = summarise(study, (entrant, [trial]))
+    within = [found.age_matched_auc, *found.by_sex["f"].values(), *found.by_sex["m"].values()]
+    assert [each.value for each in within] == pytest.approx([0.5] * 5)
+    assert found.auc.value == pytest.approx(0.5, abs=0.06)
+
+
 def test_undecided_recordings_are_counted_apart_and_undefined_figures_are_none():
     study = study_of("aaaaabbbbb", positive=["b"])
     votes_for_b = np.array([0, 0, 0, 1, 2, 2, 2, 1, 0, 0])
     opinions = np.eye(2)[(np.arange(5)[:, None] < votes_for_b) * 1]
-    trial = Trial(np.arange(10), votes_for_b * 1.0, np.zeros(10, int), opinions.mean(0), opinions)
+    trial = Trial(
+        np.arange(10),
+        np.zeros(10, int),
+        votes_for_b * 1.0,
+        np.zeros(10, int),
+        opinions.mean(0),
+        opinions,
+    )
     found = summarise(study, (Entrant("cnn"), [trial]))
     assert [vote.undecided.value for vote in found.votes] == [0, 0.3, 0.5]
     assert found.votes[2].decisions.accuracy.value == 0.6

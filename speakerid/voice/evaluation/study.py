@@ -1,7 +1,7 @@
 """A label sheet made ready for evaluation: numbered classes and people, and the splits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from speakerid.errors import SettingsError
-from speakerid.experiments.voice.disease import disease_labels
 from speakerid.voice.cases import Rows, Scores, deal_people, hold_out, number_classes, number_people
+from speakerid.voice.disease import disease_labels
 from speakerid.voice.sheet import Sheet
 
 # For each way of splitting: the parts that people are dealt into, and those that each split tests.
@@ -51,6 +51,12 @@ class Study:
         disease = np.isin(classes, disease_labels(names, positive))
         ages = np.array(sheet.ages or [np.nan] * len(targets))
         return cls(names, targets, people, disease, ages, np.array(sheet.sexes or [""] * len(ages)))
+
+    def in_order(self, classes: list[str]) -> Self:
+        """The same study with its classes numbered as a model has them."""
+        old = [self.classes.index(name) for name in classes]
+        targets = np.argsort(old)[self.targets]
+        return replace(self, classes=classes, targets=targets, positive=self.positive[old])
 
     @property
     def diseased(self) -> NDArray[np.bool_]:

@@ -8,30 +8,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from speakerid.experiments.voice.gmm_tables import BandAnalysis
-from speakerid.experiments.voice.result import CurvePoint, Result
-from speakerid.experiments.voice.study import Study
-from speakerid.experiments.voice.trials import Entrant, Trial
-from speakerid.reporting.metrics import det_curve
 from speakerid.reporting.pages import COLOURS, chart, write_page
+from speakerid.voice.evaluation.gmm_tables import BandAnalysis
+from speakerid.voice.evaluation.result import CurvePoint, Result
+from speakerid.voice.evaluation.study import Study
+from speakerid.voice.evaluation.trials import Entrant, Trial, Trials
 
 _GREY = "#8a93a3"
 _SIZE = (5.2, 4.0)
 
 
-def write_report(
-    path: Path, result: Result, study: Study, trials: dict[Entrant, list[Trial]]
-) -> None:
+def write_report(path: Path, result: Result, study: Study, trials: Trials) -> None:
     first, repeats = next(iter(trials.items()))
     draw = partial(chart, size=_SIZE)
     losses = [trial.losses for trial, *_ in trials.values() if trial.losses is not None]
     charts = {
         "roc": [
-            draw(partial(_roc, study, {each: trials[each] for each in group}), label="ROC curves")
+            (group, draw(partial(_roc, study, {e: trials[e] for e in group}), label="ROC curves"))
             for group in _curve_groups(list(trials))
         ],
         "reliability": draw(partial(_reliability, study, repeats), label="Calibration"),
-        "learning": draw(partial(_learning, result.learning_curve), label="AUC by training size"),
+        "learning": len(result.learning_curve) > 1
+        and draw(partial(_learning, result.learning_curve), label="AUC by training size"),
         "epochs": [draw(partial(_epochs, each), label="CNN loss by epoch") for each in losses],
         "bands": chart(partial(_bands, result.bands), label="Fisher ratio by band", size=(8, 3)),
     }
@@ -51,15 +49,14 @@ def _curve_groups(entrants: list[Entrant]) -> list[list[Entrant]]:
     return [with_facts, *(rest[chart::charts] for chart in range(charts))]
 
 
-def _roc(study: Study, trials: dict[Entrant, list[Trial]], axes: Axes) -> None:
+def _roc(study: Study, trials: Trials, axes: Axes) -> None:
     grid = np.linspace(0, 1, 201)
     for entrant, repeats in trials.items():
-        curves = (det_curve(trial.scores, study.diseased[trial.rows]) for trial in repeats)
-        found = [np.interp(grid, alarms[::-1], 1 - misses[::-1]) for alarms, misses in curves]
+        found = [trial.ranking(study).sensitivities(grid) for trial in repeats]
         style = "-" if entrant.system else "--"
         axes.plot(np.r_[0, grid], np.r_[0, np.mean(found, axis=0)], style, label=entrant.name)
     _diagonal(axes)
-    axes.set(xlabel="1 − specificity", ylabel="Sensitivity")
+    axes.set(xlabel="Healthy flagged (1 − specificity)", ylabel="Diseased found (sensitivity)")
     axes.legend(loc="lower right")
 
 

@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from speakerid.experiments.voice.study import Study
-from speakerid.experiments.voice.trials import Entrant, Trial
-from speakerid.reporting.metrics import Estimate, Statistic, by_person, equal_error_rate
+from speakerid.reporting.metrics import Estimate, Statistic, by_person
 from speakerid.voice.cases import Rows
+from speakerid.voice.evaluation.study import Study
+from speakerid.voice.evaluation.trials import Entrant, Trial
 from speakerid.voice.verdict import alpha_vote
 
 MATCHED_YEARS = 3
+ALARMING = 0.9
 ALPHAS = (0.5, 0.7, 1.0)
 
 Weights = NDArray[np.float64]
@@ -48,6 +49,8 @@ class Figures:
     age_matched_auc: Estimate | None
     balanced_accuracy: Estimate | None
     brier: Estimate | None
+    alarmed: Estimate | None
+    """The share of healthy recordings whose probability of disease is above 0.9."""
     decisions: Decisions
     by_sex: dict[str, dict[str, Estimate | None]]
     confusion: list[list[float]]
@@ -78,6 +81,7 @@ def summarise(study: Study, result: tuple[Entrant, list[Trial]]) -> Figures:
         age_matched_auc=of(age_matched_auc),
         balanced_accuracy=of(_balanced_accuracy),
         brier=of(_brier),
+        alarmed=of(_alarmed),
         decisions=_decisions(study, trials),
         by_sex=by_sex,
         confusion=(confusion / len(trials)).tolist(),
@@ -102,26 +106,16 @@ def estimate(
 
 
 def eer(study: Study, trial: Trial) -> Statistic:
-    order = np.argsort(trial.scores)  # Once, so that each round finds the scores sorted.
-    scores, diseased = trial.scores[order], study.diseased[trial.rows[order]]
-    return lambda weights: equal_error_rate(scores, diseased, weights[order])
+    return trial.ranking(study).eer
 
 
 def auc(study: Study, trial: Trial) -> Statistic:
-    """How often a diseased recording outscores another, with ties as halves."""
-    level = np.unique(trial.scores, return_inverse=True)[1]
-    diseased = study.diseased[trial.rows]
-
-    def statistic(weights: Weights) -> float:
-        ill, well = (np.bincount(level, weights * side) for side in (diseased, ~diseased))
-        return _ratio(ill @ (well.cumsum() - well / 2), ill.sum() * well.sum())
-
-    return statistic
+    return trial.ranking(study).auc
 
 
 def age_matched_auc(study: Study, trial: Trial) -> Statistic:
     """The AUC over pairs of one sex whose ages are within three years."""
-    ill, well = matched_pairs(study, trial.rows)
+    ill, well = matched_pairs(study, trial)
     wins = (1 + np.sign(trial.scores[ill] - trial.scores[well])) / 2
 
     def statistic(weights: Weights) -> float:
@@ -131,12 +125,17 @@ def age_matched_auc(study: Study, trial: Trial) -> Statistic:
     return statistic
 
 
-def matched_pairs(study: Study, rows: Rows) -> tuple[Rows, Rows]:
-    """The places in `rows` of the diseased and of the other recording of each matched pair."""
-    ages, sexes, diseased = study.ages[rows], study.sexes[rows], study.diseased[rows]
+def matched_pairs(study: Study, trial: Trial) -> tuple[Rows, Rows]:
+    """The places in the trial of the diseased and of the other recording of each matched pair.
+
+    Both are from one fold, for the reason given in `ranking`.
+    """
+    ages, diseased = study.ages[trial.rows], study.diseased[trial.rows]
     ill, well = np.flatnonzero(diseased), np.flatnonzero(~diseased)
     alike = np.abs(ages[ill, None] - ages[well]) <= MATCHED_YEARS
-    first, second = np.nonzero(alike & (sexes[ill, None] == sexes[well]))
+    for kinds in (study.sexes[trial.rows], trial.folds):
+        alike &= kinds[ill, None] == kinds[well]
+    first, second = np.nonzero(alike)
     return ill[first], well[second]
 
 
@@ -158,6 +157,11 @@ def _balanced_accuracy(study: Study, trial: Trial) -> Statistic:
 def _brier(study: Study, trial: Trial) -> Statistic:
     errors = trial.probabilities[:, study.positive].sum(axis=1) - study.diseased[trial.rows]
     return _share(errors**2, np.ones(len(errors), bool))
+
+
+def _alarmed(study: Study, trial: Trial) -> Statistic:
+    chances = trial.probabilities[:, study.positive].sum(axis=1)
+    return _share(chances > ALARMING, ~study.diseased[trial.rows])
 
 
 def _decision(name: str, study: Study, trial: Trial) -> Statistic:

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from hmmcore import GMM
 from speakerid.executor import Executor
-from speakerid.experiments.voice.study import Split, Study
 from speakerid.features.filterbanks import band_edges
 from speakerid.features.spectra import Frames
 from speakerid.progress import Progress
 from speakerid.reporting.metrics import equal_error_rate
 from speakerid.voice.cases import Cases, Training
+from speakerid.voice.evaluation.study import Split, Study
 from speakerid.voice.systems.mixtures import (
     class_energies,
     fit_mixture,
@@ -37,7 +37,7 @@ class TableRow:
     lda: int | None
     """The dimensions kept, or None for 12 MFCCs."""
     eer: dict[int, float]
-    """For each number of components: the mean over repeats."""
+    """For each number of components: the mean over splits."""
 
 
 @dataclass(frozen=True)
@@ -67,24 +67,17 @@ def gmm_tables(
 ) -> list[TableRow]:
     """All 65 settings. `fit` lets the benchmark run the same grid on another library."""
     tasks = [(split, n_filters) for split in splits for n_filters in MFCC_FILTERS]
-    shape = (splits[-1].repeat + 1, len(cases), len(COMPONENTS))
-    scores: dict[tuple[int, int | None], NDArray[np.float64]]
-    scores = defaultdict(lambda: np.full(shape, np.nan))
+    # Each split has its own models, so each gets its own EER.
+    rates: dict[tuple[int, int | None], list[list[float]]] = defaultdict(list)
     results = executor.map(partial(_score_rows, study, cases, fit), tasks)
     for done, ((split, n_filters), result) in enumerate(zip(tasks, results, strict=True), 1):
         for lda, columns in result.items():
-            scores[n_filters, lda][split.repeat, split.test] = columns
+            diseased = study.diseased[split.test]
+            rates[n_filters, lda].append([equal_error_rate(each, diseased) for each in columns.T])
         progress("Filling the GMM tables", done, len(tasks))
-
-    def mean_eer(repeats: NDArray[np.float64]) -> float:
-        tested = zip(repeats, ~np.isnan(repeats), strict=True)
-        return float(
-            np.mean([equal_error_rate(s[rows], study.diseased[rows]) for s, rows in tested])
-        )
-
     return [
-        TableRow(*key, {n: mean_eer(scores[key][..., i]) for i, n in enumerate(COMPONENTS)})
-        for key in sorted(scores, key=lambda key: (key[1] is not None, key[0]))
+        TableRow(*key, dict(zip(COMPONENTS, np.nanmean(rates[key], 0).tolist(), strict=True)))
+        for key in sorted(rates, key=lambda key: (key[1] is not None, key[0]))
     ]
 
 

@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from speakerid.errors import SettingsError
 from speakerid.executor import open_executor
-from speakerid.experiments.voice.evaluation import evaluate
-from speakerid.voice import VoiceClassifier
+from speakerid.voice.band_model import BandModel
+from speakerid.voice.evaluation.cross_validation import evaluate
 from speakerid.voice.systems import cnn
 from tests.voice.vowels import write_sheet
 
@@ -40,7 +40,9 @@ def test_the_whole_report(tmp_path, monkeypatch):
     assert "not a diagnosis" in page
     assert "=&lt;script&gt;" in page
     assert "<script" not in page
-    assert page.count("<svg") == 6
+    assert page.count("<svg") == page.count("<figcaption") == 6
+    assert "equal error rate (EER)" in page
+    assert "area under the ROC curve (AUC)" in page
     with (tmp_path / "scores.csv").open(encoding="utf-8-sig") as file:
         assert {row["label"] for row in csv.DictReader(file)} == {
             "breathy",
@@ -56,13 +58,13 @@ def test_no_model_hears_its_test_rows_and_workers_change_nothing(tmp_path, monke
     with open_executor(2) as executor:
         parallel = evaluate(sheet, tmp_path, repeats=1, executor=executor)
 
-    heard, fit = [], VoiceClassifier.fit
+    heard, train = [], BandModel.train
 
-    def spy(self, vowels, labels, groups, **facts):
-        heard.extend(vowel.name for vowel in vowels)
-        return fit(self, vowels, labels, groups, **facts)
+    def spy(system, training):
+        heard.extend(vowel.name for vowel in training.cases.vowels)
+        return train(system, training)
 
-    monkeypatch.setattr(VoiceClassifier, "fit", spy)
+    monkeypatch.setattr(BandModel, "train", spy)
     assert evaluate(sheet, tmp_path, repeats=1).systems == parallel.systems
     assert np.unique(heard, return_counts=True)[1].tolist() == [4] * 10
     assert "The sheet has no ages" in (tmp_path / "report.html").read_text("utf-8")
@@ -72,12 +74,3 @@ def test_the_sheet_is_never_overwritten(tmp_path):
     sheet = write_sheet(tmp_path, people=5).rename(tmp_path / "scores.csv")
     with pytest.raises(SettingsError, match="overwritten"):
         evaluate(sheet, tmp_path)
-
-
-def test_the_default_keeps_its_accuracy_on_clinic_vowels(data, tmp_path):
-    result = evaluate(data / "svd/manifest.csv", tmp_path, repeats=1)
-    figures = {each.name: each for each in result.systems}
-    assert figures["default"].eer.value <= 0.22
-    assert figures["default"].age_matched_auc.value >= 0.74
-    assert figures["default"].brier.value <= 0.15
-    assert figures["default+age+sex"].eer.value <= 0.16

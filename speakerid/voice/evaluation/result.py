@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from speakerid.experiments.voice.figures import Figures
-from speakerid.experiments.voice.gmm_tables import BandAnalysis, TableRow
 from speakerid.reporting.metrics import Estimate
+from speakerid.voice.evaluation.figures import Figures
+from speakerid.voice.evaluation.gmm_tables import BandAnalysis, TableRow
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,25 @@ class CurvePoint:
 
 
 @dataclass(frozen=True)
+class SavedModel:
+    name: str
+    system: str
+    """The name of its entry among the systems."""
+    priors: dict[str, float]
+    """How common its probabilities take each label to be."""
+    bands: dict[str, int]
+    """How many recordings it judged in each band, by the Hz at the band's top."""
+    doubts: dict[str, int]
+    """How many it found unlike its own, by reason."""
+
+
+@dataclass(frozen=True)
 class Result:
     sheet: str
+    model: SavedModel | None
+    """The one that was scored, or None if every system was trained on parts of the sheet."""
     split: str
+    """With a saved model, only the rows with no audio are split."""
     repeats: int
     seed: int
     people: int
