@@ -20,14 +20,9 @@ from speakerid.training.trials import Table, measure_draws, paper_enroller, supe
 # What refusing a true speaker costs, where it is not 1/2. Households are the first users, and
 # whole banks also rank their speakers by these scores.
 _MISS_COSTS = {"one": 2.0, "household": 3.0, "crowd": 2.0, "whole": 8.0, "own phrase": 1.5}
-# Where nothing in a bank shows its device, a few ruined ones would set everyone's margin.
-_EXCESS_COSTS = {
-    "one at a device": 0.3,
-    "few own devices": 0.3,
-    "own phrase": 2.5,
-    "whole": 3.0,
-    "crowd": 2.0,
-}
+# What accepting too many impostors costs, where it is not 1. `identify` tries each stranger
+# against a whole bank, and people choose phrases of their own in order to be safer.
+_EXCESS_COSTS = {"whole": 5.0, "crowd": 2.0, "own phrase": 2.5}
 _TRIALS_EACH = 100  # of each condition's targets, and of its plain impostors
 _HARD_TRIALS_EACH = 300
 _HARD_SCORE = 0.8

@@ -18,6 +18,7 @@ from speakerid.recogniser.calibrator.model import Calibrator, Measures, Scores
 CALIBRATOR = "paper"
 
 _USUAL_FIT = 4.2  # nats a frame; where own takes fit better than this, so do impostors
+_LEAST_FREEDOM = 10  # With fewer peers, their spread has little say.
 _LEAST_VARIANCE = 1e-6
 
 
@@ -76,6 +77,7 @@ def fit_measures(fits: Scores, *, usual_fit: float) -> Measures:
         "steadiness": max(usual_fit - _USUAL_FIT, 0),
         "peers": peers,
         "per_peer": 1 / len(fits),
+        "log_freedom": np.log(max(peers // 2, _LEAST_FREEDOM)),
         "peer_fit": middle,
         "peer_spread": np.sqrt(variance + _LEAST_VARIANCE),
     }

@@ -24,6 +24,8 @@ _WORDING_PEERS = 32
 _REGISTER_ENDS = 12 * np.log2([110, 210])
 _NEAR_SEMITONES = 3.0
 _LEAST_DISTANCE = 0.01
+_USUAL_SPREAD, _PRIOR_PEERS = 0.15, 3  # of modulation between people, which a few peers hardly show
+_SPREAD_PER_DEVIATION = 1.483  # of a normal variable, for each median absolute deviation
 
 
 class Standing(NamedTuple):
@@ -35,6 +37,8 @@ class Standing(NamedTuple):
     unlearnt: float = 0
     """The error in the population's centre, which a newcomer shares with every impostor."""
     shared_words: float = 0
+    bank_words: float = 0
+    """How much of their words the peers share with each other."""
     shared_nuisance: float = 0
     shared_register: float = 0
     """The logarithm of the share of peers who are pitched near the speaker."""
@@ -42,7 +46,7 @@ class Standing(NamedTuple):
     bank_variety: float = 0
     """How much the peers' rooms and noises differ from each other."""
     strangeness: float = 0
-    """How much slower the speaker's modulation is than theirs, in units of that variety."""
+    """How much slower the speaker's modulation is than theirs, in their robust spreads."""
 
 
 class Population:
@@ -82,7 +86,9 @@ class Population:
             quality.register, *_REGISTER_ENDS
         )
         near = np.exp(-0.5 * (apart / _NEAR_SEMITONES) ** 2).sum()
-        variety, modulation = learnt["variety"][peers].mean(), float(np.mean(theirs.modulation))
+        modulation = float(np.median(theirs.modulation))
+        spread = _SPREAD_PER_DEVIATION * np.median(np.abs(theirs.modulation - modulation))
+        variance = (count * spread**2 + _PRIOR_PEERS * _USUAL_SPREAD**2) / (count + _PRIOR_PEERS)
         nuisances = learnt[f"nuisance.{BAND_NAMES[int(own['bands'])]}"][peers]
         return peers, Standing(
             peers=count,
@@ -90,11 +96,12 @@ class Population:
             per_peer=1 / (count + 1),
             unlearnt=(not themselves.any()) / count,
             shared_words=likeness(own["sketches"].astype(np.float32), sketches).mean(axis=1).max(),
+            bank_words=learnt["words"][peers].mean(),
             shared_nuisance=(nuisances @ own["nuisance"]).mean() / nuisance_scale,
             shared_register=np.log((near + 0.5) / (count + 1)),
             bank_modulation=modulation,
-            bank_variety=variety,
-            strangeness=(modulation - quality.modulation) / np.exp(variety),
+            bank_variety=learnt["variety"][peers].mean(),
+            strangeness=(modulation - quality.modulation) / variance**0.5,
         )
 
 
@@ -114,6 +121,9 @@ def learn_cohort(profiles: Sequence[Arrays], vectors: Sequence[Arrays]) -> dict[
     distances = _distances(learnt["quality"])
     lone = np.where(others.any(axis=1), 0, np.log(_LEAST_DISTANCE))
     learnt["variety"] = (distances * others).sum(axis=1) / others.sum(axis=1).clip(min=1) + lone
+    sketches, sample = learnt["sketches"].astype(np.float32), others[:, :_WORDING_PEERS]
+    words = likeness(sketches, sketches[:_WORDING_PEERS])
+    learnt["words"] = (words * sample).sum(axis=1) / sample.sum(axis=1).clip(min=1)
     for bands, name in BAND_NAMES.items():
         if own := {row: v[name] for row, v in enumerate(vectors) if name in v}:
             learnt |= quantise(f"cohort.{name}", _in_rows(own, len(profiles)))

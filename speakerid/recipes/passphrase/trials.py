@@ -16,7 +16,7 @@ from speakerid.recogniser.calibrator.model import Measures, Scores
 from speakerid.recogniser.front_end.quality import measure_quality, pitch_match
 
 # Where the ranges of close microphones end. Beyond them, a room or a device shapes the sound.
-_LEAST_MODULATION = 0.1
+_LEAST_MODULATION = 0.15
 _MOST_OFFSET = 0.3
 _MOST_STEADINESS = 0.48
 # Without shared words, what impostors score is nearly all the room's, so any blur counts.
@@ -89,15 +89,20 @@ class Probe:
             mean, found["adapted_spread"] = mean_and_spread(cohort, peers)
             found["adapted"] = self._cosines(ADAPTED_NAME, details, self.adapted) - mean
         modulation = (own["modulation"] + quality.modulation) / 2
+        blur = np.minimum(np.maximum(1 - modulation / _LEAST_MODULATION, 0), 1)
+        brevity = _WORD_FRAMES * np.exp(-(own["frames"] + quality.frames) / 2)
+        steadiness = np.minimum(own["steadiness"], _MOST_STEADINESS)
         spread_say = np.maximum(own["peers"] - 1, 0) / (own["peers"] + _PRIOR_SPREAD_PEERS)
         return {
             **own,
             **found,
             "narrow": self._bands == NARROW,
-            "brevity": _WORD_FRAMES * np.exp(-(own["frames"] + quality.frames) / 2),
-            "blur": np.maximum(_LEAST_MODULATION - modulation, 0),
+            "brevity": brevity,
+            "blur": blur,
+            "blurred_brevity": blur * brevity,
+            "blurred_steadiness": blur * steadiness * np.exp(-own["log_length"]),
             "free_blur": own["free_words"] * np.maximum(_CLEAR_MODULATION - modulation, 0),
-            "steadiness": np.minimum(own["steadiness"], _MOST_STEADINESS),
+            "steadiness": steadiness,
             "extra_spread": (found["peer_spread"] - _USUAL_SPREAD) * spread_say,
             "pitch": pitch_match(own["register"] - quality.register),
             "own_peer_mean": own[f"{self._name}_peer_mean"] / unit_score,

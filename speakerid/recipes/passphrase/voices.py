@@ -131,7 +131,8 @@ class Voices:
         measures = dict.fromkeys(MEASURES, 0.0) | standing._asdict() | quality._asdict()
         measures |= dict(zip(_OWN, profile["own"], strict=True))
         if measures["free_words"]:
-            measures["shared_words"] = _SAME_WORDS  # No impostor can say more of their words.
+            # No impostor can say more of their words than a peer does.
+            measures["shared_words"] = measures["bank_words"] = _SAME_WORDS
         for name, vector in self._general_vectors(profile).items() if peers.any() else ():
             mean = population.scores(name, vector)[peers].mean()
             measures[f"{name}_peer_mean"] = mean * np.exp(measures["log_length"])
