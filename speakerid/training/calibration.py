@@ -1,21 +1,19 @@
-"""Training the calibrators, on every corpus or with one left out."""
+"""Training the calibrator, on every corpus or with one left out."""
 
 from collections.abc import Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from speakerid.executor import Executor
 from speakerid.experiments.devices import Surroundings
-from speakerid.recipes.paper import PaperRecipe
 from speakerid.recipes.passphrase import FreeSpeechRecipe, PassphraseRecipe
 from speakerid.recogniser.calibrator.fitting import LabelledTrials, fit_calibrator
 from speakerid.recogniser.calibrator.model import Calibrator, Weights
 from speakerid.training.banks import ALIKE, Corpus, training_draws
 from speakerid.training.priors import PRIORS
-from speakerid.training.trials import Table, measure_draws, paper_enroller, supervector_enroller
+from speakerid.training.trials import Table, measure_draws, supervector_enroller
 
 # What refusing a true speaker costs, where it is not 1/2. Households are the first users, and
 # whole banks also rank their speakers by these scores.
@@ -26,26 +24,24 @@ _EXCESS_COSTS = {"whole": 5.0, "crowd": 2.0, "own phrase": 2.5}
 _TRIALS_EACH = 100  # of each condition's targets, and of its plain impostors
 _HARD_TRIALS_EACH = 300
 _HARD_SCORE = 0.8
-_PAPER_KINDS = ("one", "household", "crowd", "whole")
-_PAPER_STEP = 3  # Its models are slow to train, and it has few weights.
 
 
 def measure_corpora(
-    name: str, corpora: Mapping[str, Corpus], data: Path, executor: Executor
+    corpora: Mapping[str, Corpus], data: Path, executor: Executor
 ) -> dict[str, Table]:
-    """Return each corpus's trials for the calibrator of this name."""
+    """Return each corpus's trials."""
     surroundings = Surroundings.below(data).half(for_training=True)
-    measure = partial(_measure, name, corpora, surroundings)
+    measure = partial(_measure, corpora, surroundings)
     return dict(zip(corpora, executor.map(measure, corpora), strict=True))
 
 
-def train_calibrator(name: str, tables: Mapping[str, Table]) -> Weights:
-    """Fit the calibrator of this name. Each kind of bank in each table is one condition."""
+def train_calibrator(tables: Mapping[str, Table]) -> Weights:
+    """Fit the calibrator. Each kind of bank in each table is one condition."""
     start = {
         term: {measure.removeprefix("="): weight for measure, weight in own.items()}
-        for term, own in PRIORS[name].items()
+        for term, own in PRIORS.items()
     }
-    trained = {f"{term}.{measure}" for term, own in PRIORS[name].items() for measure in own}
+    trained = {f"{term}.{measure}" for term, own in PRIORS.items() for measure in own}
     joined = {
         key: np.concatenate([t[key] for t in tables.values()])
         for key in next(iter(tables.values()))
@@ -72,9 +68,7 @@ def train_calibrator(name: str, tables: Mapping[str, Table]) -> Weights:
     return fit_calibrator(start, trained, trials)
 
 
-def _measure(
-    name: str, corpora: Mapping[str, Corpus], surroundings: Surroundings, key: str
-) -> Table:
+def _measure(corpora: Mapping[str, Corpus], surroundings: Surroundings, key: str) -> Table:
     corpus = corpora[key]
     strangers = (other for other in corpora.values() if other.source != corpus.source)
     others = [
@@ -84,10 +78,5 @@ def _measure(
         for site in other.sites[:4]
     ]
     draws = training_draws(corpus, others, surroundings, seed=[*corpora].index(key))
-    if name == "paper":
-        paper = PaperRecipe()
-        # Its features show nothing of devices, so only a margin that refused everyone would do.
-        usable = (drawn for drawn in draws if drawn.scenario in _PAPER_KINDS)
-        return measure_draws(islice(usable, 0, None, _PAPER_STEP), paper, paper_enroller(paper))
     recipe = PassphraseRecipe() if corpus.has_phrases else FreeSpeechRecipe()
     return measure_draws(draws, recipe, supervector_enroller(recipe, recipe.default_background()))

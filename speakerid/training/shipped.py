@@ -20,12 +20,12 @@ from speakerid.recipes.passphrase.background import (
     SHIPPED,
     shipped_background,
 )
+from speakerid.recipes.passphrase.voices import CALIBRATOR
 from speakerid.recogniser.calibrator import model as calibrator
 from speakerid.training.background import train_background
 from speakerid.training.banks import read_corpora
 from speakerid.training.calibration import measure_corpora, train_calibrator
 from speakerid.training.corpora import background_rows, reference_rows
-from speakerid.training.priors import PRIORS
 
 
 def write_reference(data: Path) -> None:
@@ -48,18 +48,17 @@ def write_background(data: Path, executor: Executor) -> None:
     BACKGROUND_FILE.write(SHIPPED, origin, trained.arrays)
 
 
-def write_calibrators(data: Path, held_out: Path, executor: Executor) -> None:
-    """Write the shipped calibrators, and for each corpus a background whose own never saw it."""
+def write_calibrator(data: Path, held_out: Path, executor: Executor) -> None:
+    """Write the shipped calibrator, and for each corpus a background whose own never saw it."""
     corpora = read_corpora(data)
-    tables = {name: measure_corpora(name, corpora, data, executor) for name in PRIORS}
-    weights = {name: train_calibrator(name, own) for name, own in tables.items()}
+    tables = measure_corpora(corpora, data, executor)
+    weights = {CALIBRATOR: train_calibrator(tables)}
     calibrator.SHIPPED.write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
     held_out.mkdir(parents=True, exist_ok=True)
     for source in {corpus.source for corpus in corpora.values()}:
-        arrays = dict(shipped_background())
-        for name, own in tables.items():
-            others = {key: table for key, table in own.items() if corpora[key].source != source}
-            arrays |= calibrator.calibrator_arrays(name, train_calibrator(name, others))
+        others = {key: table for key, table in tables.items() if corpora[key].source != source}
+        own = calibrator.calibrator_arrays(CALIBRATOR, train_calibrator(others))
+        arrays = {**shipped_background(), **own}
         BACKGROUND_FILE.write(held_out / f"without-{source}.safetensors", {}, arrays)
 
 
@@ -71,7 +70,7 @@ def main(data: Path, held_out: Path) -> None:
     write_reference(data)
     with open_executor() as executor:
         write_background(data, executor)
-        write_calibrators(data, held_out, executor)
+        write_calibrator(data, held_out, executor)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from speakerid.features.endpoints import find_speech
 from speakerid.features.envelope import Envelope
 from speakerid.model_files import Arrays
 from speakerid.recipes.base import Recipe
-from speakerid.recipes.paper import PaperRecipe
 from speakerid.recipes.passphrase.trials import Probe
 from speakerid.recipes.passphrase.views import Reading, View
 from speakerid.recipes.passphrase.voices import Settings, Voices
@@ -77,26 +76,6 @@ def supervector_enroller(settings: Settings, background: Arrays) -> Enrol:
             names = [name for name in names if detail(name)["bands"] == envelope.bands]
             details: Sequence[Arrays] = list(map(detail, names))
             return names, Probe(voices, envelope, envelope.bands).measures(details) if names else {}
-
-        return compare
-
-    return enrol
-
-
-def paper_enroller(recipe: PaperRecipe) -> Enrol:
-    """Return a way to make the paper recipe's banks."""
-
-    def enrol(takes: dict[str, list[Arrays]], learnt_from: int | None) -> Compare:
-        model = recipe.model({}, recipe.learn({}, [*takes.values()][:learnt_from]))
-        voiceprints = [model.voiceprint(own) for own in takes.values()]
-        keys = np.array([voiceprint.key for voiceprint in voiceprints]).reshape(-1, 1)
-        gallery, everyone = model.gallery(keys, lambda row: voiceprints[row].detail), [*takes]
-
-        def compare(probe: Arrays, names: list[str]) -> tuple[list[str], Measures]:
-            rows, measures = gallery.measure(probe)
-            asked = np.isin(np.array(everyone)[rows], names)
-            chosen = {name: np.full(len(rows), values)[asked] for name, values in measures.items()}
-            return [everyone[row] for row in rows[asked]], chosen
 
         return compare
 

@@ -13,7 +13,6 @@ from speakerid.features.endpoints import find_speech
 from speakerid.manifest import read_manifest
 from speakerid.recipes.paper import PaperRecipe
 from speakerid.recipes.paper.scoring import CALIBRATOR, fit_measures, speaker_fit
-from speakerid.recogniser.calibrator.model import load_calibrator
 from speakerid.synthetic import OTHER_PHRASE, Voice
 
 SYSTEMS = {
@@ -92,8 +91,7 @@ def test_a_bank_of_one_accepts_its_speaker_and_rejects_others():
 def test_scores_keep_the_order_and_impostors_keep_within_a_normal_tail(size):
     rng = np.random.default_rng(size)
     fits = rng.normal(rng.normal(0, 5, (3000, 1)), rng.uniform(0.5, 4, (3000, 1)), (3000, size))
-    calibrator = load_calibrator(CALIBRATOR, {})
-    scores = np.array([calibrator(fit_measures(row, usual_fit=5)) for row in fits])
+    scores = np.array([CALIBRATOR(fit_measures(row, usual_fit=0)) for row in fits])
     np.testing.assert_array_equal(scores.argsort(), fits.argsort())
     assert 0.004 < np.mean(scores > scipy.stats.norm.isf(0.01)) < 0.011
     assert np.mean(scores.max(axis=1) > scipy.stats.norm.isf(0.05 / size)) < 0.055

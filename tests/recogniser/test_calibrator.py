@@ -1,14 +1,13 @@
 """The calibrator's form and its fit, on trials whose true distribution is known."""
 
-import json
 
 import numpy as np
 import pytest
 import scipy.stats
 
+from speakerid.recipes.passphrase.voices import CALIBRATOR
 from speakerid.recogniser.calibrator.fitting import LabelledTrials, fit_calibrator
 from speakerid.recogniser.calibrator.model import (
-    SHIPPED,
     Calibrator,
     calibrator_arrays,
     load_calibrator,
@@ -64,15 +63,14 @@ def test_peers_lower_the_impostors_mean_only_if_trusted_but_always_raise_it(trus
 
 
 def test_a_background_may_carry_its_own_calibrator():
-    assert load_calibrator("paper", calibrator_arrays("paper", PLAIN)).weights == PLAIN
-    assert load_calibrator("paper", calibrator_arrays("other", PLAIN)).weights != PLAIN
+    assert load_calibrator(CALIBRATOR, calibrator_arrays(CALIBRATOR, PLAIN)).weights == PLAIN
+    assert load_calibrator(CALIBRATOR, calibrator_arrays("other", PLAIN)).weights != PLAIN
 
 
 def test_the_shipped_weights_are_a_fit_of_todays_priors():
-    shipped = json.loads(SHIPPED.read_bytes())
-    for name, terms in PRIORS.items():
-        assert shipped[name].keys() == terms.keys()
-        for term, priors in terms.items():
-            assert [*shipped[name][term]] == [measure.removeprefix("=") for measure in priors]
-            fixed = {key[1:]: weight for key, weight in priors.items() if key.startswith("=")}
-            assert fixed.items() <= shipped[name][term].items()
+    shipped = load_calibrator(CALIBRATOR, {}).weights
+    assert shipped.keys() == PRIORS.keys()
+    for term, priors in PRIORS.items():
+        assert [*shipped[term]] == [measure.removeprefix("=") for measure in priors]
+        fixed = {key[1:]: weight for key, weight in priors.items() if key.startswith("=")}
+        assert fixed.items() <= shipped[term].items()

@@ -13,7 +13,6 @@ from speakerid.features.spectra import Frames
 from speakerid.recipes.base import Arrays, Takes, Voiceprint
 from speakerid.recipes.paper.scoring import PaperGallery, speaker_fit
 from speakerid.recipes.settings import check_setting
-from speakerid.recogniser.calibrator.model import Calibrator
 
 _FOLDS = 5
 _ODD_GAP = 8.0  # nats a frame below the speaker's usual take
@@ -70,7 +69,6 @@ class PaperModel:
 
     settings: Training
     learnt: Arrays
-    calibrator: Calibrator
 
     def voiceprint(self, takes: Takes) -> Voiceprint:
         """Train on the takes in the speaker's most common band; the wider one if two tie."""
@@ -95,7 +93,7 @@ class PaperModel:
         return odd.tolist()
 
     def gallery(self, keys: NDArray[np.uint64], detail: Callable[[int], Arrays]) -> PaperGallery:
-        return PaperGallery(keys, detail, self._shared_axes, self.calibrator)
+        return PaperGallery(keys, detail, self._shared_axes)
 
     @property
     def _shared_axes(self) -> Frames | None:

@@ -12,9 +12,7 @@ from speakerid.features.filterbanks import ENERGY_FLOOR, filter_bank, log_energi
 from speakerid.features.spectra import Frames, fft_size, power_spectra
 from speakerid.recipes.base import Arrays, Takes
 from speakerid.recipes.paper.model import PaperModel, Training, population_axes
-from speakerid.recipes.paper.scoring import CALIBRATOR
 from speakerid.recipes.settings import check_setting
-from speakerid.recogniser.calibrator.model import load_calibrator
 
 # Hz. Recordings are compared only if their bandwidths round down to the same one of these.
 _BANDS = (2000, 4000, 5500, 8000)
@@ -86,7 +84,7 @@ class PaperRecipe(Training):
         return population_axes([take["frames"] for takes in population for take in takes])
 
     def model(self, background: Arrays, learnt: Arrays) -> PaperModel:
-        return PaperModel(self, learnt, load_calibrator(CALIBRATOR, background))
+        return PaperModel(self, learnt)
 
     def _filters(self, band: int) -> Frames:
         return filter_bank(self.n_filters, n_fft=fft_size(self.frame_length), rate=RATE, high=band)

@@ -13,12 +13,27 @@ from numpy.typing import NDArray
 from hmmcore import GMMHMM, ModelSet
 from speakerid.features.spectra import Frames
 from speakerid.recipes.base import Arrays, Evidence
-from speakerid.recogniser.calibrator.model import Calibrator, Measures, Scores
+from speakerid.recogniser.calibrator.model import ADAPTED_ALONE, GATES, Calibrator, Measures, Scores
 
-CALIBRATOR = "paper"
+# Its features show nothing of words or devices, so there is little to train. With few peers, a fit
+# must reach 3.35 nats a frame, which real impostors at one microphone seldom do. With 19, the peers
+# alone decide, and the margin allows for judging their spread from so few.
+CALIBRATOR = Calibrator(
+    {
+        **{gate: {"one": 20.0} for gate in GATES},
+        "certainty": {"one": 1},
+        "general": {"fit": 1},
+        "prior_mean": {"one": 0.6, "steadiness": 1},
+        "adapted_peers": {"peers": ADAPTED_ALONE / 19},
+        "adapted": {"fit": 1, "peer_fit": -1},
+        "adapted_spread": {"peer_spread": 1},
+        "adapted_margin": {"one": 0.15, "per_peer": 3},
+        "log_freedom": {"log_freedom": 1},
+    }
+)
 
 _USUAL_FIT = 4.2  # nats a frame; where own takes fit better than this, so do impostors
-_LEAST_FREEDOM = 10  # With fewer peers, their spread has little say.
+_LEAST_FREEDOM = 10
 _LEAST_VARIANCE = 1e-6
 
 
@@ -35,28 +50,23 @@ class PaperGallery:
         keys: NDArray[np.uint64],
         detail: Callable[[int], Arrays],
         shared_axes: Frames | None,
-        calibrator: Calibrator,
     ) -> None:
         self._bands = keys[:, 0]
-        self._detail, self._shared_axes, self._calibrator = detail, shared_axes, calibrator
+        self._detail, self._shared_axes = detail, shared_axes
         # Filled on first use. Threads that race here only repeat the work.
         self._speakers: dict[int, tuple[_Speakers, float]] = {}
 
     def compare(self, probe: Arrays, *, top: int, claimed: int | None = None) -> Evidence:
-        rows, measures = self.measure(probe)
-        return Evidence(rows, self._calibrator(measures) if len(rows) else np.zeros(0))
-
-    def measure(self, probe: Arrays) -> tuple[NDArray[np.intp], Measures]:
-        """Return the rows that share the probe's band, and what the calibrator is told of them."""
         band = int(probe["band"])
         rows = np.flatnonzero(self._bands == band)
         if not len(rows):
-            return rows, {}
+            return Evidence(rows, np.zeros(0))
         if band not in self._speakers:
             details = [self._detail(row) for row in rows.tolist()]
             self._speakers[band] = _Speakers(details, self._shared_axes), _usual_fit(details)
         speakers, usual_fit = self._speakers[band]
-        return rows, fit_measures(speakers.fits(probe["frames"]), usual_fit=usual_fit)
+        fits = speakers.fits(probe["frames"])
+        return Evidence(rows, CALIBRATOR(fit_measures(fits, usual_fit=usual_fit)))
 
 
 def _usual_fit(details: Sequence[Arrays]) -> float:

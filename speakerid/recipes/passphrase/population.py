@@ -14,18 +14,31 @@ from speakerid.recipes.passphrase.views import ADAPTED, BAND_NAMES, Speaker, Vie
 from speakerid.recogniser.back_end.nap import Space, differences, fit_space
 from speakerid.recogniser.back_end.vectors import Vectors, fisher, quantise, restore, unit
 from speakerid.recogniser.calibrator.model import ADAPTED_FROM, Scores
-from speakerid.recogniser.front_end.quality import Quality
+from speakerid.recogniser.front_end.quality import CLEAR, Quality
 from speakerid.recogniser.front_end.wording import likeness
 
 ADAPTED_NAME = "adapted"
 
 _WORDING_PEERS = 32
+_SAME_PERSON = 0.75  # of the likeness between the speaker's own takes
 # Semitones. All very low voices are alike, and so are all very high ones.
 _REGISTER_ENDS = 12 * np.log2([110, 210])
 _NEAR_SEMITONES = 3.0
 _LEAST_DISTANCE = 0.01
 _USUAL_SPREAD, _PRIOR_PEERS = 0.15, 3  # of modulation between people, which a few peers hardly show
 _SPREAD_PER_DEVIATION = 1.483  # of a normal variable, for each median absolute deviation
+
+
+class Traits(NamedTuple):
+    """What the background's view shows of one speaker's takes."""
+
+    offset: float
+    log_length: float
+    """Of their mean vector, which is shorter where they differ."""
+    steadiness: float
+    """The mean score between two of their pieces, or 0 if there is only one."""
+    free_words: float
+    """1 if they hold more words than an impostor might say."""
 
 
 class Standing(NamedTuple):
@@ -70,15 +83,32 @@ class Population:
         """Return a vector's score for each of the cohort."""
         return fisher(self._cohort(view) @ vector)
 
-    def standing(self, own: Arrays, nuisance_scale: float) -> tuple[NDArray[np.bool_], Standing]:
-        """Return which of the cohort are peers of a speaker with this profile, and how near."""
+    def peers(self, own: Arrays, vector: Vectors) -> tuple[NDArray[np.bool_], bool]:
+        """Return who in the cohort may stand in for a speaker's impostors, and if they are in it.
+
+        `vector` is the general one of the profile `own`.
+        """
         learnt = self._learnt
         if not learnt:
-            return np.zeros(0, bool), Standing()
+            return np.zeros(0, bool), False
         themselves = learnt["fingerprint"] == own["fingerprint"]
         peers = (learnt["bands"] == own["bands"]) & ~themselves
+        mine, theirs = Traits(*own["traits"]), Traits(*learnt["traits"].T)
+        # One person under two names says nothing of impostors. But where a room or noise blurs the
+        # takes, different people may be as alike as that.
+        if peers.any() and mine.steadiness > 0 and Quality(*own["quality"]).modulation > CLEAR:
+            scores = self.scores(BAND_NAMES[int(own["bands"])], vector)
+            products = scores * np.exp(mine.log_length + theirs.log_length)
+            peers &= products < _SAME_PERSON * mine.steadiness
+        return peers, bool(themselves.any())
+
+    def standing(
+        self, own: Arrays, peers: NDArray[np.bool_], *, is_learnt: bool, nuisance_scale: float
+    ) -> Standing:
+        """Return how much these peers share with the speaker of this profile."""
+        learnt = self._learnt
         if not (count := int(peers.sum())):
-            return peers, Standing()
+            return Standing()
         sketches = learnt["sketches"][np.flatnonzero(peers)[:_WORDING_PEERS]].astype(np.float32)
         qualities = learnt["quality"][peers]
         theirs, quality = Quality(*qualities.T), Quality(*own["quality"])
@@ -90,11 +120,11 @@ class Population:
         spread = _SPREAD_PER_DEVIATION * np.median(np.abs(theirs.modulation - modulation))
         variance = (count * spread**2 + _PRIOR_PEERS * _USUAL_SPREAD**2) / (count + _PRIOR_PEERS)
         nuisances = learnt[f"nuisance.{BAND_NAMES[int(own['bands'])]}"][peers]
-        return peers, Standing(
+        return Standing(
             peers=count,
             log_peers=np.log(count),
             per_peer=1 / (count + 1),
-            unlearnt=(not themselves.any()) / count,
+            unlearnt=(not is_learnt) / count,
             shared_words=likeness(own["sketches"].astype(np.float32), sketches).mean(axis=1).max(),
             bank_words=learnt["words"][peers].mean(),
             shared_nuisance=(nuisances @ own["nuisance"]).mean() / nuisance_scale,
@@ -114,7 +144,7 @@ def learn_cohort(profiles: Sequence[Arrays], vectors: Sequence[Arrays]) -> dict[
     """Return the arrays of a `Population`, given each member's profile and general vectors."""
     learnt = {
         name: np.array([profile[name] for profile in profiles])
-        for name in ("fingerprint", "bands", "quality")
+        for name in ("fingerprint", "bands", "quality", "traits")
     }
     learnt["sketches"] = np.array([profile["sketches"][0] for profile in profiles])
     others = (learnt["bands"][:, None] == learnt["bands"]) & ~np.eye(len(profiles), dtype=bool)

@@ -13,14 +13,13 @@ from speakerid.recipes.passphrase.voices import MEASURES, Voices
 from speakerid.recogniser.back_end.cohort import mean_and_spread
 from speakerid.recogniser.back_end.vectors import Vectors, direction_cosines, fisher, unit
 from speakerid.recogniser.calibrator.model import Measures, Scores
-from speakerid.recogniser.front_end.quality import measure_quality, pitch_match
+from speakerid.recogniser.front_end.quality import CLEAR, measure_quality, pitch_match
 
 # Where the ranges of close microphones end. Beyond them, a room or a device shapes the sound.
-_LEAST_MODULATION = 0.15
 _MOST_OFFSET = 0.3
 _MOST_STEADINESS = 0.48
 # Without shared words, what impostors score is nearly all the room's, so any blur counts.
-_CLEAR_MODULATION = 0.5
+_CRISP = 0.5
 _USUAL_SPREAD, _PRIOR_SPREAD_PEERS = 0.33, 6
 _WORD_FRAMES = 60
 
@@ -89,7 +88,7 @@ class Probe:
             mean, found["adapted_spread"] = mean_and_spread(cohort, peers)
             found["adapted"] = self._cosines(ADAPTED_NAME, details, self.adapted) - mean
         modulation = (own["modulation"] + quality.modulation) / 2
-        blur = np.minimum(np.maximum(1 - modulation / _LEAST_MODULATION, 0), 1)
+        blur = np.minimum(np.maximum(1 - modulation / CLEAR, 0), 1)
         brevity = _WORD_FRAMES * np.exp(-(own["frames"] + quality.frames) / 2)
         steadiness = np.minimum(own["steadiness"], _MOST_STEADINESS)
         spread_say = np.maximum(own["peers"] - 1, 0) / (own["peers"] + _PRIOR_SPREAD_PEERS)
@@ -101,7 +100,7 @@ class Probe:
             "blur": blur,
             "blurred_brevity": blur * brevity,
             "blurred_steadiness": blur * steadiness * np.exp(-own["log_length"]),
-            "free_blur": own["free_words"] * np.maximum(_CLEAR_MODULATION - modulation, 0),
+            "free_blur": own["free_words"] * np.maximum(_CRISP - modulation, 0),
             "steadiness": steadiness,
             "extra_spread": (found["peer_spread"] - _USUAL_SPREAD) * spread_say,
             "pitch": pitch_match(own["register"] - quality.register),

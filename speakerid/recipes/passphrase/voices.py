@@ -15,6 +15,7 @@ from speakerid.recipes.passphrase.population import (
     ADAPTED_NAME,
     Population,
     Standing,
+    Traits,
     fingerprint,
     learn_adapted,
     learn_cohort,
@@ -28,12 +29,19 @@ from speakerid.recogniser.front_end.quality import Quality, measure_quality
 from speakerid.recogniser.front_end.wording import likeness, sketch
 
 CALIBRATOR = "supervectors"
-PROFILE = ("bands", "fingerprint", "quality", "nuisance", "sketches", "own", *BAND_NAMES.values())
+PROFILE = (
+    "bands",
+    "fingerprint",
+    "quality",
+    "nuisance",
+    "sketches",
+    "traits",
+    *BAND_NAMES.values(),
+)
 """The arrays of a voiceprint that do not depend on who else is enrolled."""
-_OWN = ("offset", "log_length", "free_words", "steadiness")
 MEASURES = (
     *Standing._fields,
-    *("frames", "modulation", "register", *_OWN),
+    *("frames", "modulation", "register", *Traits._fields),
     *("wide_peer_mean", "narrow_peer_mean", "hubness", "adapted_peers"),
 )
 """The names of the numbers in a voiceprint's "measures"."""
@@ -118,22 +126,27 @@ class Voices:
             "quality": np.array(measure_quality(pieces)),
             "nuisance": unit(reading.nuisance),
             "sketches": sketches.astype(np.float16),
-            "own": np.array([offset, np.log(square) / 2, free_words, fisher(repeatability)]),
+            "traits": np.array(
+                Traits(offset, np.log(square) / 2, float(fisher(repeatability)), free_words)
+            ),
             **{BAND_NAMES[b]: pack_direction(found.vector) for b, found in readings.items()},
         }
 
     def detail(self, takes: Sequence[Envelope], profile: Arrays) -> dict[str, NDArray[Any]]:
         """Return a speaker's profile, with all that depends on the population."""
         population, bands = self.population, int(profile["bands"])
-        peers, standing = population.standing(profile, self.scales[bands].nuisance or 1)
+        vectors = self._general_vectors(profile)
+        peers, is_learnt = population.peers(profile, vectors[BAND_NAMES[bands]])
+        usual = self.scales[bands].nuisance or 1
+        standing = population.standing(profile, peers, is_learnt=is_learnt, nuisance_scale=usual)
         detail = {**profile, "peers": peers}
         quality = Quality(*profile["quality"])
         measures = dict.fromkeys(MEASURES, 0.0) | standing._asdict() | quality._asdict()
-        measures |= dict(zip(_OWN, profile["own"], strict=True))
+        measures |= Traits(*profile["traits"])._asdict()
         if measures["free_words"]:
             # No impostor can say more of their words than a peer does.
             measures["shared_words"] = measures["bank_words"] = _SAME_WORDS
-        for name, vector in self._general_vectors(profile).items() if peers.any() else ():
+        for name, vector in vectors.items() if peers.any() else ():
             mean = population.scores(name, vector)[peers].mean()
             measures[f"{name}_peer_mean"] = mean * np.exp(measures["log_length"])
         if peers.any() and bands == population.adapted_bands:

@@ -26,6 +26,8 @@ SHIPPED = Path(__file__).with_name("weights.json")
 
 ADAPTED_FROM, ADAPTED_ALONE = 4, 44
 """The numbers of peers between which the adapted extractor's say grows from nothing to all."""
+GATES = ("same_words", "same_register", "one_device", "usual_device")
+"""The terms that decide how far peers are trusted."""
 _TRUSTED = 0.6  # so that slight doubts cost no second extractor, and change no ranking
 
 

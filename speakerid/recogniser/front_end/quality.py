@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from speakerid.features.envelope import NARROW, Envelope
 
+CLEAR = 0.15
+"""The least modulation of speech at a close microphone. Below it, a room or noise blurs it."""
+
 _FLOOR = 2e-5
 _LAG = 3  # frames
 _PITCH_SPREAD = 1.5  # semitones between two takes of one speaker
