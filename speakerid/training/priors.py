@@ -17,7 +17,7 @@ PRIORS: Weights = {
     },
     "same_register": {"=one": 4, "=shared_register": 1.5},
     "one_device": {"one": -5, "bank_modulation": 5, "bank_variety": -3.7},
-    "usual_device": {"one": 4.5, "strangeness": -1.6},
+    "usual_device": {"one": 3.6, "strangeness": -1.6},
     "certainty": {"one": 0.2, "=log_peers": 1},
     "log_prior_peers": {"one": -0.5},
     "general": {"=general": 1},
