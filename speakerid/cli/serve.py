@@ -58,7 +58,7 @@ def _networks(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
     multiple=True,
     envvar="SPEAKERID_RECOGNISE_TOKEN",
     show_envvar=True,
-    help="A token that can only identify and verify, and sees no scores. May be repeated.",
+    help="A token that can only recognise voices, and sees no scores. May be repeated.",
 )
 @click.option(
     "--metrics-token",
@@ -100,6 +100,21 @@ def _networks(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
     default=15,
     show_default=True,
     help="How long an upload may stall.",
+)
+@click.option(
+    "--max-streams",
+    type=click.IntRange(0),
+    default=64,
+    show_default=True,
+    help="The most WebSockets that may listen at once.",
+)
+@click.option(
+    "--stream-timeout",
+    metavar="SECONDS",
+    type=click.IntRange(1),
+    default=30,
+    show_default=True,
+    help="How long a stream may be idle.",
 )
 @click.option(
     "--limit-rejections/--no-limit-rejections",

@@ -1,6 +1,7 @@
 """Every refusal as JSON with its cause."""
 
 from dataclasses import dataclass
+from typing import NoReturn
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -14,7 +15,6 @@ from speakerid.errors import (
     UnknownSpeakerError,
     UnknownTakeError,
 )
-from speakerid.service.visits import Visit
 
 _STATUSES = {
     UnknownSpeakerError: 404,
@@ -45,16 +45,14 @@ def refusal(error: Exception) -> JSONResponse:
     return JSONResponse({"error": message.encode(errors="replace").decode()}, status, headers)
 
 
-def answer_errors_as_json(app: FastAPI) -> None:
-    """Make `refusal` the app's answer to the errors that its routes raise."""
+def let_errors_through(app: FastAPI) -> None:
+    """Keep FastAPI from answering errors in its own way, so that they reach our middleware."""
 
-    async def handle(request: Request, error: Exception) -> JSONResponse:
-        if isinstance(error, BankError):
-            Visit.of(request.scope).fault = str(error)
-        return refusal(error)
+    async def reraise(_: Request, error: Exception) -> NoReturn:
+        raise error
 
-    for kind in (HTTPException, RequestValidationError, SpeakerIdError):
-        app.add_exception_handler(kind, handle)
+    for kind in (HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, reraise)
 
 
 def _field(location: tuple[str | int, ...]) -> str:

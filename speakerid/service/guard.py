@@ -1,6 +1,7 @@
 """Checking a request's token before its body is read."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -10,6 +11,9 @@ from speakerid.service.ledger import Account, Ledger
 from speakerid.service.tokens import Role, Tokens
 from speakerid.service.visits import Visit
 
+SUBPROTOCOL = "speakerid"
+"""What the service agrees to, beside the subprotocol that carries a browser's token."""
+_TOKEN_PREFIX = "bearer."
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _POWERS = {Role.RECOGNISE: "recognise voices", Role.METRICS: "read the metrics"}
 
@@ -31,7 +35,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan" and (visit := Visit.of(scope)).path not in self._public:
-            role = visit.role = self._role(Headers(scope=scope).get("authorization", ""), visit)
+            role = visit.role = self._role(_authorization(scope), visit)
             if role is not Role.FULL and visit.path not in self._granted[role]:
                 raise HTTPException(403, f"this token can only {_POWERS[role]}")
         await self._app(scope, receive, send)
@@ -50,3 +54,12 @@ class Guard:
             self._ledger.check(account)
             self._ledger.charge(account)
         raise HTTPException(401, "the token is wrong", _CHALLENGE)
+
+
+def _authorization(scope: Scope) -> str:
+    """A browser can set no header on a WebSocket, and proxies log URLs, so it has another way."""
+    for offer in scope.get("subprotocols", ()):
+        if offer.startswith(_TOKEN_PREFIX):
+            with suppress(ValueError):
+                return f"Bearer {bytes.fromhex(offer.removeprefix(_TOKEN_PREFIX)).decode('ascii')}"
+    return Headers(scope=scope).get("authorization", "")

@@ -1,4 +1,4 @@
-"""Recent failures, counted across threads and processes."""
+"""Recent failures and open streams, counted across threads and processes."""
 
 import hashlib
 import math
@@ -19,6 +19,7 @@ CREATE TABLE IF NOT EXISTS failures (account BLOB, cause BLOB, expiry REAL);
 CREATE INDEX IF NOT EXISTS by_account ON failures (account, expiry);
 CREATE INDEX IF NOT EXISTS by_cause ON failures (cause);
 CREATE INDEX IF NOT EXISTS by_expiry ON failures (expiry);
+CREATE TABLE IF NOT EXISTS leases (key BLOB PRIMARY KEY, expiry REAL);
 """
 
 
@@ -86,6 +87,16 @@ class Ledger:
         if self._waits(account):
             key = account.key
             self._run("DELETE FROM failures WHERE account = ? OR cause = ?", key, key)
+
+    def lease(self, key: bytes, seconds: float) -> None:
+        """Start or renew a lease. With no seconds, end it."""
+        now = self._clock()
+        self._run("INSERT OR REPLACE INTO leases VALUES (?, ?)", key, now + seconds)
+        self._run("DELETE FROM leases WHERE expiry <= ?", now)
+
+    def leases(self) -> int:
+        """Return how many leases are running."""
+        return len(self._run("SELECT expiry FROM leases WHERE expiry > ?", self._clock()))
 
     def _waits(self, account: Account) -> list[float]:
         """Return the seconds until each failure expires, soonest first."""

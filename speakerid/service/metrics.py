@@ -30,19 +30,23 @@ class Metrics:
         )
         self.decisions = Counter(
             "speakerid_decisions",
-            "Recordings judged: accepted, or the reason why not.",
+            "Voices judged: accepted, or the reason why not.",
             ["route", "reason"],
             registry=own,
         )
         self._speakers = Gauge(
             "speakerid_speakers", "People enrolled.", registry=own, multiprocess_mode="mostrecent"
         )
+        self._streams = Gauge(
+            "speakerid_streams", "Streams open.", registry=own, multiprocess_mode="mostrecent"
+        )
         self._registry = own
         if SHARED_FOLDER in os.environ:
             self._registry = CollectorRegistry()
             MultiProcessCollector(self._registry)
 
-    def report(self, *, speakers: int) -> bytes:
+    def report(self, *, speakers: int, streams: int) -> bytes:
         """Return the text that Prometheus scrapes."""
         self._speakers.set(speakers)
+        self._streams.set(streams)
         return generate_latest(self._registry)

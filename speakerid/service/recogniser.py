@@ -1,7 +1,8 @@
 """A bank's answers, as far as the caller's token and the budget of guesses allow."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 
@@ -11,19 +12,36 @@ from speakerid.bank import SpeakerBank
 from speakerid.errors import UnknownSpeakerError
 from speakerid.names import clean_name
 from speakerid.results import Identification, Verification
+from speakerid.service.errors import Refusal
 from speakerid.service.guesses import Guesses
+from speakerid.service.metrics import Metrics
 from speakerid.service.tokens import Role
 from speakerid.service.visits import Visit
 
 NOT_RECOGNISED = "not recognised"
 """What a recognise token is told of any rejected voice, lest it guess words and voice in turn."""
 
+Answer = TypeVar("Answer", Identification, Verification)
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A phrase in a stream. Times are in seconds from the stream's start."""
+
+    speaker: str | None
+    start: float
+    end: float
+    score: float | None
+    phrase_score: float | None
+    reason: str | None
+    """Why nobody was accepted."""
+
 
 class Recogniser:
     """Its methods block, and threads may share one."""
 
-    def __init__(self, bank: SpeakerBank, guesses: Guesses) -> None:
-        self._bank, self._guesses = bank, guesses
+    def __init__(self, bank: SpeakerBank, guesses: Guesses, metrics: Metrics) -> None:
+        self._bank, self._guesses, self._metrics = bank, guesses, metrics
 
     def identify(
         self, visit: Visit, recording: Recording, *, top: int, false_accept_rate: float
@@ -36,7 +54,7 @@ class Recogniser:
             recording, top=min(top, 1) if is_blind else top, false_accept_rate=false_accept_rate
         )
         if not answer.candidates:
-            visit.decision = answer.reason
+            self._count(visit, answer.reason)
             return answer
         best, *others = answer.candidates
         shown = self._judge(
@@ -48,7 +66,7 @@ class Recogniser:
             is_loosened=is_loosened,
         )
         if is_blind:
-            return Identification(answer.speaker, [], answer.reason and NOT_RECOGNISED)
+            return _blind(replace(answer, candidates=[]))
         return replace(answer, candidates=[best, *(one for one in others if one.name in shown)])
 
     def verify(
@@ -65,16 +83,51 @@ class Recogniser:
                 raise
             answer = self._verify_nobody(name, recording)
         if answer.score is None:
-            visit.decision = answer.reason
+            self._count(visit, answer.reason)
             return answer
         is_verified = answer.score >= decision.voice_threshold(decision.VERIFY_RATE)
         self._judge(
             visit, name, reason=answer.reason, is_verified=is_verified, is_loosened=is_loosened
         )
         if is_blind:
-            reason = answer.reason and NOT_RECOGNISED
-            return Verification(name, answer.accepted, None, None, reason)
+            return _blind(replace(answer, score=None, phrase_score=None))
         return answer
+
+    def listen(
+        self, visit: Visit, *, rate: int, false_accept_rate: float, rejections: bool
+    ) -> Callable[[bytes | None], list[Heard | Refusal]]:
+        """Return a function from samples, or None at their end, to what the client is told.
+
+        Each phrase is a try at the nearest speaker. Without that, a stream would be free guesses.
+        """
+        is_loosened = _check_rate(visit, false_accept_rate, default=decision.LISTEN_RATE)
+        is_blind = visit.role is not Role.FULL
+        listener = self._bank.listen(
+            rate=rate, false_accept_rate=false_accept_rate, rejections=True
+        )
+
+        def tell(chunk: bytes | None) -> Iterator[Heard | Refusal]:
+            for event in listener.flush() if chunk is None else listener.feed(chunk):
+                reason = event.reason
+                is_verified = event.score >= decision.voice_threshold(decision.VERIFY_RATE)
+                try:
+                    self._judge(
+                        visit,
+                        event.speaker,
+                        reason=reason,
+                        is_verified=is_verified,
+                        is_loosened=is_loosened,
+                    )
+                except HTTPException as wait:  # The stream goes on, for the other speakers.
+                    yield Refusal(wait.detail)
+                    continue
+                if not reason or (rejections and not is_blind):
+                    heard = replace(
+                        Heard(**asdict(event)), speaker=None if reason else event.speaker
+                    )
+                    yield replace(heard, score=None, phrase_score=None) if is_blind else heard
+
+        return lambda chunk: list(tell(chunk))
 
     def _verify_nobody(self, name: str, recording: Recording) -> Verification:
         """Refuse as an enrolled name would, since a 404 would let the names be listed by trying."""
@@ -101,8 +154,17 @@ class Recogniser:
             shown = self._guesses.allow(visit.client, name, runners_up)
             if is_verified:
                 self._guesses.forgive(visit.client, name)
-        visit.decision = reason or "accepted"
+        self._count(visit, reason)
         return shown
+
+    def _count(self, visit: Visit, reason: str | None) -> None:
+        visit.decision = reason or "accepted"
+        self._metrics.decisions.labels(visit.path, visit.decision).inc()
+
+
+def _blind(answer: Answer) -> Answer:
+    """Where a phrase was found would tell that the words were right."""
+    return answer if answer else replace(answer, reason=NOT_RECOGNISED, start=None, end=None)
 
 
 def _check_rate(visit: Visit, false_accept_rate: float, *, default: float) -> bool:

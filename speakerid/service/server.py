@@ -17,6 +17,7 @@ import uvicorn
 from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from uvicorn.supervisors import Multiprocess
 
 from speakerid.bank import SpeakerBank
@@ -31,6 +32,7 @@ from speakerid.service.logs import LogFormat, log, start_logging
 _GRACE_SECONDS = 6
 _LAST_SECONDS = 8
 _IDLE_SECONDS = 15
+_LARGEST_MESSAGE = 2**20
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,9 @@ def run(service: Service, listener: socket.socket, *, workers: int, proxies: Seq
     settings: dict[str, Any] = {
         "factory": True,
         "http": _Connection,
-        "ws": "none",
+        "ws": WebSocketsSansIOProtocol,
+        "ws_max_size": _LARGEST_MESSAGE,
+        "ws_per_message_deflate": False,  # Audio hardly shrinks, and a small message could swell.
         "log_config": None,
         "access_log": False,
         # From anyone else, a forwarding header would buy a new address for each guess.

@@ -1,14 +1,12 @@
 """Bounds on an upload's size and slowness, and on the memory that all of them take."""
 
-import time
-
-import anyio
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from speakerid.service.patience import Patience
+
 _MB = 2**20
-_SLOWEST_RATE = 2000  # bytes a second
 
 
 class UploadLimits:
@@ -22,16 +20,14 @@ class UploadLimits:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         self._check_size(int(Headers(scope=scope).get("content-length", 0)))
-        held, patience = 0, self._timeout
+        held, patience = 0, Patience(self._timeout)
 
         async def receive_within_limits() -> Message:
-            nonlocal held, patience
-            asked = time.monotonic()
-            message = await self._receive_within(patience, receive)
+            nonlocal held
+            if not (message := await patience.wait_for(receive)):
+                cause = f"the upload stalled or crawled for {self._timeout:g} s"
+                raise HTTPException(408, cause, {"Connection": "close"})
             size = len(message.get("body", b""))
-            # Waiting uses patience up and bytes restore it, so a trickle times out as a stall does.
-            patience += size / _SLOWEST_RATE - (time.monotonic() - asked)
-            patience = min(patience, self._timeout)
             self._check_size(held + size)  # A chunked upload does not state its size.
             self._take(size)
             held += size
@@ -41,12 +37,6 @@ class UploadLimits:
             await self._app(scope, receive_within_limits, send)
         finally:
             self._free += held
-
-    async def _receive_within(self, seconds: float, receive: Receive) -> Message:
-        with anyio.move_on_after(seconds):
-            return await receive()
-        cause = f"the upload stalled or crawled for {self._timeout:g} s"
-        raise HTTPException(408, cause, {"Connection": "close"})
 
     def _check_size(self, size: int) -> None:
         if size > self._max_mb * _MB:

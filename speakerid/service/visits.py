@@ -19,9 +19,7 @@ class Visit:
     address: Address | None
     role: Role | None = None
     decision: str | None = None
-    """For a recording that was judged: "accepted", or the bank's reason."""
-    fault: str | None = None
-    """Why the bank could not be used."""
+    """Of the last voice that was judged: "accepted", or the bank's reason."""
 
     @classmethod
     def begin(cls, scope: Scope, *, paths: frozenset[str]) -> "Visit":

@@ -40,7 +40,7 @@ def program(*names):
     return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"needs {names[0]}")
 
 
-def launch(playwright, name, **environment):
+def launch(playwright, name, *flags, **environment):
     environment = os.environ | environment
     if name == "firefox":
         return playwright.firefox.launch(
@@ -51,7 +51,7 @@ def launch(playwright, name, **environment):
         )
     return playwright.chromium.launch(
         executable_path=program("chromium", "chromium-browser"),
-        args=["--use-fake-ui-for-media-stream"],
+        args=["--use-fake-ui-for-media-stream", *flags],
         env=environment,
     )
 

@@ -1,4 +1,4 @@
-"""Real speech, played to a microphone in each browser while the output is a 16 kHz headset."""
+"""Speech, played to a microphone in each browser while the output is a 16 kHz headset."""
 
 import csv
 
@@ -13,21 +13,21 @@ from speakerid.audio import load_audio
 from speakerid.service.app import create_app
 from tests.service.browsers import HISS, RATE, launch, opened, sound_server
 from tests.service.calls import FULL
-from tests.service.serving import serving_in_thread
+from tests.service.serving import serving_in_thread, wav
 
 _TIME = np.arange(RATE // 4) / RATE
 CHIME = np.concatenate([0.3 * np.sin(2 * np.pi * hz * _TIME) for hz in (330, 260)]), RATE
 KNOCK = np.random.default_rng(0).normal(0, 0.2, len(_TIME)) * np.exp(-20 * _TIME), RATE
 SLOW_OUTPUT = """() => {
     window.AudioContext = class extends AudioContext {
-        constructor(options) { super({sampleRate: options?.sampleRate ?? 8000}); }
+        constructor(options) { super({...options, sampleRate: options?.sampleRate ?? 8000}); }
     };
 }"""
 
 
 @pytest.fixture(scope="module")
 def voices(data):
-    """Three people's takes of one sentence."""
+    """Three real people's takes of one sentence."""
     takes = {}
     with (data / "crema60/manifest.csv").open() as manifest:
         for row in csv.DictReader(manifest):
@@ -43,15 +43,14 @@ def room(tmp_path_factory):
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request, voices, playwright, room):
+def browser(request, playwright, room):
     with launch(playwright, request.param, PULSE_SERVER=room.address) as browser:
         yield browser
 
 
 @pytest.fixture
-def bank(voices):
+def bank():
     with SpeakerBank() as bank:
-        bank.enroll_many({name: voices[name] for name in ("Ana", "Bo")})
         yield bank
 
 
@@ -78,6 +77,7 @@ def likeness(recorded, played):
 def test_a_recording_waits_out_noises_and_has_the_microphones_band(
     voices, room, browser, bank, page, monkeypatch
 ):
+    bank.enroll_many(voices)
     identify, received = bank.identify, []
     monkeypatch.setattr(bank, "identify", lambda r, **how: received.append(r) or identify(r, **how))
     if browser.browser_type.name == "chromium":  # On Linux alone, it ignores a slow output.
@@ -105,8 +105,8 @@ def test_a_browser_that_can_only_record_a_telephones_band_says_so(page):
     expect(page.locator("#identify .status.bad")).to_contain_text("8 kHz of the sound output")
 
 
-def test_enrolling_by_keyboard_waits_for_the_take_in_progress(voices, room, bank, page):
-    keys, takes = page.keyboard, voices["민수"]
+def test_enrolling_by_keyboard_waits_for_the_take_in_progress(room, bank, page):
+    keys, takes = page.keyboard, [wav(0, take) for take in range(2)]
     page.get_by_role("button", name="Record a take").focus()
     keys.press("Enter")
     wait_for_microphone(page, "#enrol")
@@ -124,3 +124,12 @@ def test_enrolling_by_keyboard_waits_for_the_take_in_progress(voices, room, bank
     expect(page.locator("#enrol .status")).to_contain_text("Enrolled Cy with 2 takes")
     expect(page.locator("#takes li")).to_have_count(0)
     expect(page.get_by_role("button", name="Speak")).to_be_focused()
+
+
+def test_hands_free_names_each_speaker_in_turn(voices, room, bank, page):
+    bank.enroll_many(voices)
+    page.get_by_role("button", name="Hands-free").click()
+    expect(page.locator("#identify .status")).to_contain_text("Listening")
+    for name in ("Bo", "Ana"):
+        room.play(KNOCK, 0.5, voices[name][0])
+        expect(page.locator("#verdict strong")).to_have_text(name)

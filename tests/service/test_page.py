@@ -1,4 +1,4 @@
-"""The page in Chromium, given files. The bank is a toy, so nothing here depends on accuracy."""
+"""The page in Chromium, given files, or beeps for a microphone. The bank is a toy."""
 
 import re
 import threading
@@ -8,18 +8,20 @@ import pytest
 from playwright.sync_api import expect
 
 from speakerid import TakeFeedback
+from speakerid.service.app import create_app
 from tests.audio.encoding import with_libsndfile
 from tests.bank import toy
 from tests.service.browsers import drop, launch, opened
 from tests.service.calls import DOOR, FULL, STRANGER, upload
 from tests.service.serving import serving_in_thread
+from tests.service.streams import ScriptedListener, phrase
 
 SILENCE = "quiet.wav", with_libsndfile(np.zeros(16000))
 
 
 @pytest.fixture(scope="module")
 def browser(playwright):
-    with launch(playwright, "chromium") as browser:
+    with launch(playwright, "chromium", "--use-fake-device-for-media-stream") as browser:
         yield browser
 
 
@@ -135,6 +137,7 @@ def test_a_verdict_and_old_errors_go_when_a_new_attempt_starts(page):
     expect_status(page, "#enrol", "bad", "at least one take")
     drop(page, "#identify", upload(1))
     expect(page.locator("#verdict strong")).to_have_text("Ana")
+    expect(page.locator("#verdict span")).to_contain_text(re.compile(r"at 0.\d to 0.\d s"))
     expect(page.locator("#enrol .status")).to_be_empty()
 
     page.evaluate("""() => {
@@ -223,3 +226,42 @@ def test_any_name_stays_text_and_fits_a_phone(page):
     expect(page.locator("#verdict")).to_be_hidden()
     drop(page, "#identify", ("notes.txt", b"notes"))
     expect_status(page, "#identify", "bad", "notes.txt: it is not audio")
+
+
+def test_hands_free_shows_each_phrase_for_a_while_and_stops_when_told(bank, page):
+    script = []
+
+    class Prompted(ScriptedListener):
+        def feed(self, chunk):
+            return super().feed(script.pop()) if script else []
+
+    bank.listen, verdict = Prompted, page.locator("#verdict strong")
+    page.clock.install()
+    press(page, "Hands-free")
+    expect(page.locator("#identify .status")).to_contain_text("Listening")
+    for heard, shown in [
+        (phrase("Ana", is_genuine=False), "Not recognised"),
+        (phrase("Ana"), "Ana"),
+    ]:
+        script.append(heard)
+        expect(verdict).to_have_text(shown)
+    page.clock.fast_forward(5000)
+    expect(verdict).to_be_hidden()
+
+    for stop in [lambda: page.keyboard.press("Escape"), lambda: press(page, "Record a take")]:
+        expect(page.locator("#hands-free")).to_have_attribute("aria-pressed", "true")
+        stop()
+        expect(page.locator("#hands-free")).to_have_attribute("aria-pressed", "false")
+        expect(page.locator("#identify .status")).to_be_empty()
+        press(page, "Hands-free")
+
+
+def test_hands_free_says_why_it_is_not_listening(browser, bank):
+    app = create_app(bank, token=FULL, max_streams=0)
+    with serving_in_thread(app) as url, opened(browser, url, FULL) as page:
+        press(page, "Hands-free")
+        expect_status(page, "#identify", "bad", "limit of 0 streams")
+        expect(page.locator("#hands-free")).to_have_attribute("aria-pressed", "false")
+        page.evaluate("sessionStorage.token = 'stale'")
+        press(page, "Hands-free")
+        expect_status(page, "#gate", "bad", "token is wrong")

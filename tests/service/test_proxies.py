@@ -13,6 +13,7 @@ import pytest
 from tests.service.browsers import program
 from tests.service.calls import bearer, enroll, identify
 from tests.service.serving import serving, wav
+from tests.service.streams import exchange, stream
 
 DOCS = Path(__file__).parents[2] / "docs" / "deployment.md"
 
@@ -78,7 +79,7 @@ def is_listening(address):
         return probe.connect_ex(address) == 0
 
 
-def test_the_recipe_passes_large_uploads_and_the_true_address(service, proxied):
+def test_the_recipe_passes_large_uploads_streams_and_the_true_address(service, proxied):
     url, trust, token = proxied
     transport = httpx.HTTPTransport(verify=trust, local_address="127.0.0.7")
     headers = bearer(token) | {"X-Forwarded-For": "192.0.2.66"}
@@ -88,4 +89,6 @@ def test_the_recipe_passes_large_uploads_and_the_true_address(service, proxied):
         assert enroll(client, "Ana", *takes, existing="replace").status_code == 201
         assert identify(client, takes[0]).json()["candidates"][0]["name"] == "Ana"
         assert "a.txt: " in identify(client, ("a.txt", b"notes " * 500_000)).json()["error"]
+    with stream(url, token, ssl=trust, source_address=("127.0.0.7", 0)) as connection:
+        assert exchange(connection, [bytes(3200), "end"]) == ([], 1000)
     assert set(re.findall(r"client=(\S+)", (service[0] / "log").read_text())) == {"127.0.0.7"}

@@ -1,5 +1,6 @@
 """The command, as real processes on loopback."""
 
+import dataclasses
 import json
 import signal
 import socket
@@ -11,14 +12,17 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 from click.testing import CliRunner
 
 from speakerid import SpeakerBank
+from speakerid.audio import load_audio
 from speakerid.cli import main
 from tests.service.calls import bearer, enroll, form, samples, verify
 from tests.service.serving import serving, wav
+from tests.service.streams import exchange, stream
 
 
 def takes(voice):
@@ -78,6 +82,27 @@ def test_a_crowd_loses_nothing_and_the_defaults_are_safe(tmp_path, capfd):
         assert bank.speakers == sorted(map(str, range(12)))
 
 
+def test_a_stream_gives_the_listeners_own_events(tmp_path):
+    path, hush = tmp_path / "bank.db", np.random.default_rng(0).normal(0, 3e-4, 48000)
+    said = [load_audio(wav(voice, 0), rate=48000).samples for voice in (1, 2)]
+    sound = (32767 * np.concatenate([hush, said[0], hush, said[1]])).astype("<i2").tobytes()
+    with SpeakerBank(path) as bank:
+        bank.enroll_many({str(voice): [wav(voice, n) for n in range(3)] for voice in (1, 2)})
+        listener = bank.listen(rate=48000)
+        expected = [*listener.feed(sound), *listener.flush()]
+    chunks = [sound[start : start + 3000] for start in range(0, len(sound), 3000)]
+    with serving(path) as (_, url, token):
+        with stream(url, token, "rate=48000") as connection:
+            events, code = exchange(connection, [b"odd", *chunks, "end"])
+        with stream(url, token, "rate=1") as connection:
+            assert exchange(connection)[1] == 4422
+        with stream(url, token) as connection:
+            assert exchange(connection, [bytes(2**20 + 2)])[1] == 1009
+    assert ("error" in events.pop(0), code) == (True, 1000)
+    assert [event["speaker"] for event in events] == ["1", "2"]
+    assert events == [pytest.approx(dataclasses.asdict(event), abs=1e-3) for event in expected]
+
+
 def test_workers_share_the_bank_the_limits_and_the_metrics_and_are_replaced(tmp_path):
     options = "--workers=2", "--trust-proxy=127.0.0.0/8", "--log-format=json"
     with (
@@ -134,12 +159,14 @@ def test_sigterm_stops_it_whatever_is_stuck_and_loses_nothing(tmp_path, workers)
                 ("/identify", probe, 99),
             ]
         )
+        listening = stack.enter_context(stream(url, token))
         process.terminate()
         time.sleep(1)
         finishing.sendall(probe["content"][-99:])
         assert process.wait(9) == -signal.SIGTERM
         answers = [connection.recv(999)[9:12] for connection in (finishing, stalled, blocked)]
         assert answers == [b"200", b"503", b"503"]
+        assert exchange(listening) == ([], 1012)
     with SpeakerBank(path) as bank:
         assert bank.speakers == ["Ana"]
 

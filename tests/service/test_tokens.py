@@ -1,12 +1,9 @@
 import pytest
-from starlette.testclient import WebSocketDenialResponse
 
 from speakerid.errors import SettingsError
 from speakerid.service.app import create_app
 from tests.audio.encoding import with_libsndfile
 from tests.service.calls import DOOR, FULL, SCRAPER, STRANGER, identify, upload, verify
-
-NO_SPAN = {"start": None, "end": None}
 
 
 def test_each_token_opens_only_its_own_routes(connect):
@@ -24,13 +21,6 @@ def test_each_token_opens_only_its_own_routes(connect):
     assert opened("") == {health}
 
 
-def test_a_websocket_that_is_added_later_needs_a_token(app, connect):
-    app.add_api_websocket_route("/later", lambda: None)
-    with pytest.raises(WebSocketDenialResponse) as denial, connect("").websocket_connect("/later"):
-        pass
-    assert denial.value.status_code == 401
-
-
 def test_a_missing_token_is_no_guess(client):
     for empty in ["", "Bearer", "Bearer ", "bearer  "] * 3:
         answer = client.get("/speakers", headers={"Authorization": empty})
@@ -46,18 +36,21 @@ def test_after_ten_wrong_tokens_only_wrong_ones_wait(client, door):
     assert identify(door, 0).json()["speaker"] == "민수"
 
 
-def test_a_recognise_token_gets_the_decision_and_nothing_to_climb(door):
+def test_a_recognise_token_gets_the_decision_and_nothing_to_climb(bank, door):
     other_words = upload(1, other_phrase=True)
     answers = [identify(door, probe) for probe in (1, STRANGER, other_words)]
+    found = bank.identify(upload(1)[1])
+    accepted = {"reason": None, "start": found.start, "end": found.end}
+    rejected = {"reason": "not recognised", "start": None, "end": None}
     assert [answer.json() for answer in answers] == [
-        {"speaker": "Ana", "candidates": [], "reason": None} | NO_SPAN,
-        *[{"speaker": None, "candidates": [], "reason": "not recognised"} | NO_SPAN] * 2,
+        {"speaker": "Ana", "candidates": []} | accepted,
+        *[{"speaker": None, "candidates": []} | rejected] * 2,
     ]
     claims = [verify(door, "Ana", probe) for probe in (1, STRANGER, other_words)]
-    blind = {"name": "Ana", "score": None, "phrase_score": None} | NO_SPAN
+    blind = {"name": "Ana", "score": None, "phrase_score": None}
     assert [claim.json() for claim in claims] == [
-        blind | {"accepted": True, "reason": None},
-        *[blind | {"accepted": False, "reason": "not recognised"}] * 2,
+        blind | {"accepted": True} | accepted,
+        *[blind | {"accepted": False} | rejected] * 2,
     ]
     assert not any("Pass-Mark" in answer.headers for answer in answers + claims)
 

@@ -1,11 +1,13 @@
 import asyncio
+import gc
 import tempfile
 
 import httpx
 import pytest
+from starlette.datastructures import UploadFile
 
 from speakerid.service.app import create_app
-from tests.service.calls import FULL, bearer, form, upload
+from tests.service.calls import FULL, bearer, form, identify, upload
 
 MB = 2**20
 
@@ -75,3 +77,17 @@ def test_uploads_share_a_bounded_memory_and_give_it_back(bank):
     answers = run(bank, scenario, max_upload_mb=1, upload_memory_mb=2)
     assert [answer.status_code for answer in answers] == [503] + [200] * 6
     assert answers[0].headers["Retry-After"] == "1"
+
+
+def test_a_refused_upload_is_freed_without_waiting_for_the_garbage_collector(client):
+    def held():
+        return sum(type(thing) is UploadFile for thing in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = held()
+        assert identify(client, 0, mistyped=1).status_code == 422
+        assert held() == before
+    finally:
+        gc.enable()

@@ -49,6 +49,31 @@ export async function request(method, path, fields = {}) {
 
 export const call = async (...details) => (await request(...details)).answer;
 
+/** Return a WebSocket, which closes when `signal` aborts. `show` gets each message. */
+export function openSocket(path, fields, signal, { onOpen, show, fail }) {
+  const url = new URL(`${path}?${new URLSearchParams(fields)}`, location.href);
+  url.protocol = url.protocol.replace("http", "ws");
+  const hex = [...savedToken()].map((letter) => letter.charCodeAt().toString(16)).join("");
+  const socket = new WebSocket(url, ["speakerid", `bearer.${hex}`]);
+  let last = {};
+  const on = (kind, listener) => socket.addEventListener(kind, listener, { signal });
+  on("open", onOpen);
+  on("message", ({ data }) => show((last = JSON.parse(data))));
+  on("close", async ({ code }) => {
+    if (code >= 4000) return fail(new Error(last.error));
+    fail(socket.protocol ? new Error("The connection was lost.") : await handshakeFailure());
+  });
+  signal.addEventListener("abort", () => socket.close());
+  return socket;
+}
+
+/** A browser hides why a WebSocket did not open. A plain request shows a bad token or server. */
+async function handshakeFailure() {
+  const error = await request("GET", "speakers").catch((error) => error);
+  if (error instanceof Error && error.status !== 403) return error;
+  return new Error("The stream was refused. A proxy in front of the server must pass WebSockets.");
+}
+
 /** Return a field's value. A file that cannot be read would make fetch blame the network. */
 async function sendable(value) {
   if (!(value instanceof File)) return value;

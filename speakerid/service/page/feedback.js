@@ -52,7 +52,8 @@ const verdict = ({ problems }) => problems.join(", ") || "good";
 
 function explanation({ used, problems, detail }, isFinal) {
   const fate = isFinal ? (used ? "Kept." : "Left out.") : used ? "" : "Will be left out.";
-  return [fate, ...problems.map((problem) => EXPLANATIONS[problem]), detail]
+  const cause = detail && `${detail[0].toUpperCase()}${detail.slice(1)}.`;
+  return [fate, ...problems.map((problem) => EXPLANATIONS[problem]), cause]
     .filter(Boolean)
     .join(" ");
 }

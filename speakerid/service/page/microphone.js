@@ -20,7 +20,8 @@ export async function capture(signal, onBlock) {
   try {
     // By default it would run at the output's rate, which for a headset may be a telephone's.
     const { sampleRate } = track.getSettings();
-    context = new AudioContext({ sampleRate });
+    // With its usual small buffers, a busy machine drops pieces of the sound.
+    context = new AudioContext({ sampleRate, latencyHint: 2 * BLOCK });
     if (!sampleRate) checkOutputRate(context.sampleRate);
     port = await startWorklet(context, stream);
     await new Promise((finish, fail) => {

@@ -3,6 +3,7 @@ import { say } from "./dom.js";
 import { hasUnsavedTakes } from "./enrol.js";
 import { attemptBegan } from "./events.js";
 import { connectFromAddress } from "./gate.js";
+import { stopListening } from "./hands-free.js";
 import "./identify.js";
 import { Recorder } from "./recorder.js";
 
@@ -16,6 +17,10 @@ for (const kind of ["submit", "dragover", "drop"]) {
   addEventListener(kind, (event) => event.preventDefault());
 }
 addEventListener("beforeunload", (event) => hasUnsavedTakes() && event.preventDefault());
-addEventListener("keydown", ({ key }) => key === "Escape" && Recorder.stop());
+addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  Recorder.stop();
+  stopListening();
+});
 addEventListener("hashchange", connectFromAddress);
 connectFromAddress();

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from speakerid import decision
 from speakerid.bank import SpeakerBank
 from speakerid.results import Identification, Verification
-from speakerid.service.guesses import Guesses
 from speakerid.service.lanes import Lane
 from speakerid.service.recogniser import Recogniser
 from speakerid.service.recordings import Reader
@@ -16,9 +15,8 @@ from speakerid.service.visits import Visit
 PATHS = ("/identify", "/verify")
 
 
-def add_routes(router: APIRouter, bank: SpeakerBank, guesses: Guesses, scoring: Lane) -> None:
+def add_routes(router: APIRouter, bank: SpeakerBank, recogniser: Recogniser, scoring: Lane) -> None:
     """Add the routes that a recognise token may use."""
-    recogniser = Recogniser(bank, guesses)
 
     @router.post("/identify")
     async def identify(
