@@ -126,8 +126,11 @@ def _narrowed(covariance: Doubles) -> Doubles:
     return axes @ axes.T
 
 
-def spread_of(statistics: Statistics) -> Doubles:
-    """The variances or covariance of all the frames seen; 0 where it is only rounding error."""
+def spread_of(statistics: Statistics, covars: Doubles) -> Doubles:
+    """The variances or covariance of all the frames seen; 0 where it is only rounding error.
+
+    `covars` are those of the model that made the statistics.
+    """
     heaviest = np.unravel_index(statistics.counts.argmax(), statistics.counts.shape)
     origin = statistics.origin[heaviest]
     shift, square, own_square = (
@@ -137,7 +140,11 @@ def spread_of(statistics: Statistics) -> Doubles:
     if not statistics.correlated:
         variance = square - shift**2
         return variance * (variance > _SUM_ERROR * own_square + (_MEAN_ERROR * origin) ** 2)
-    covariance = square - np.outer(shift, shift)
-    error = _SUM_ERROR * own_square.diagonal() + (_MEAN_ERROR * origin) ** 2
-    real = covariance.diagonal() > error
-    return covariance * np.outer(real, real)
+    # Products were rounded where the model's mean covariance is the identity, so judge them there.
+    typical = covars.reshape(-1, *square.shape).mean(axis=0)
+    (root,), (whiten,) = roots_and_inverses((typical + typical * _ridge(len(origin)))[None])
+    error = _SUM_ERROR * abs(whiten @ own_square @ whiten.T).max()
+    values, vectors = np.linalg.eigh(whiten @ (square - np.outer(shift, shift)) @ whiten.T)
+    axes = root @ vectors * np.sqrt(values * (values > error))
+    real = (axes**2).sum(axis=1) > error * typical.diagonal() + (_MEAN_ERROR * origin) ** 2
+    return axes @ axes.T * np.outer(real, real)

@@ -117,14 +117,18 @@ class Estimator(Configurable, Generic[Emitting]):
                 has_parts = isinstance(batch, tuple) and len(batch) in (2, 3)
                 yield self._batch(*batch) if has_parts else self._batch(batch)
 
-        return self._train(batches, afresh=True)
+        return self._fit(batches)
 
     def refine(
         self, X: Data, lengths: ArrayLike | None = None, *, sample_weight: Data | None = None
     ) -> Self:
         """A new model, trained as by `fit` but starting from this one's parameters."""
         batches = [self._batch(X, lengths, sample_weight)]
-        return self._holding(self._parameters)._train(lambda: batches, afresh=False)
+        with Workers(self.n_jobs) as workers:
+            corpus = Corpus(lambda: batches, workers)
+            self._check_resumable(corpus)
+            floor = self._floor(corpus)
+            return self._holding(*self._train(self._resume(floor), corpus, floor))
 
     def statistics(
         self, X: Data, lengths: ArrayLike | None = None, *, sample_weight: Data | None = None
@@ -192,41 +196,39 @@ class Estimator(Configurable, Generic[Emitting]):
         """A value that is shaped like its fitted attribute, as it is kept."""
         return value
 
-    def _train(self, read: Callable[[], Iterable[Batch]], *, afresh: bool) -> Self:
-        n_init, (fixed, values) = as_count(self.n_init, "n_init", at_most=10_000), self._held()
-        run = partial(
-            train,
+    def _fit(self, read: Callable[[], Iterable[Batch]]) -> Self:
+        n_init = as_count(self.n_init, "n_init", at_most=10_000)
+        with Workers(self.n_jobs) as workers:
+            corpus = Corpus(read, workers)
+            self._check_size(corpus)
+            floor, rng = self._floor(corpus), as_generator(self.random_state)
+            starts = (self._start(corpus, floor, rng, n == 0) for n in range(n_init))
+            results = (self._train(start, corpus, floor) for start in starts)
+            if n_init == 1:
+                best = next(results)
+            else:
+                best = max(results, key=lambda result: corpus.statistics(result[0]).log_likelihood)
+        (self._fitted, self._report), self._draws = best, None
+        return self
+
+    def _train(
+        self, start: Parameters[Emitting], corpus: Corpus, floor: Any
+    ) -> tuple[Parameters[Emitting], TrainingReport]:
+        fixed, values = self._held()
+        return train(
+            start.replaced(values),
+            expect=corpus.statistics,
+            update=partial(Parameters.updated, fixed=fixed, floor=floor),
             prune=self._pruning(),
             max_iter=as_count(self.max_iter, "max_iter"),
             tol=None if self.tol is None else as_amount(self.tol, "tol"),
         )
-        with Workers(self.n_jobs) as workers:
-            corpus = Corpus(read, workers)
-            if afresh:
-                self._check_size(corpus)
-            else:
-                self._check_resumable(corpus)
-            floor = self._floor(corpus)
-            if afresh:
-                rng = as_generator(self.random_state)
-                starts: Any = (self._start(corpus, floor, rng, n == 0) for n in range(n_init))
-            else:
-                starts = [self._resume(floor)]
-            update = partial(Parameters.updated, fixed=fixed, floor=floor)
-            results = (
-                run(start.replaced(values), expect=corpus.statistics, update=update)
-                for start in starts
-            )
-            if afresh and n_init > 1:
-                best = max(results, key=lambda result: corpus.statistics(result[0]).log_likelihood)
-            else:
-                best = next(results)
-        (self._fitted, self._report), self._draws = best, None
-        return self
 
-    def _holding(self, parameters: Parameters[Emitting]) -> Self:
+    def _holding(
+        self, parameters: Parameters[Emitting], report: TrainingReport | None = None
+    ) -> Self:
         model = copy.copy(self)
-        model._fitted, model._report, model._draws = parameters, None, None
+        model._fitted, model._report, model._draws = parameters, report, None
         return model
 
     def _total(self, run: Callable[[Indices], float], bounds: Indices) -> float:

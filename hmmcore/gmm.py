@@ -103,7 +103,7 @@ class GMM(MixtureEstimator):
         A frame of weight 3 counts as three frames.
         """
         batches = [self._batch(X, None, sample_weight)]
-        return self._train(lambda: batches, afresh=True)
+        return self._fit(lambda: batches)
 
     def score_samples(self, X: Data) -> Doubles:
         """The log density of each frame."""

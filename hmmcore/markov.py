@@ -52,7 +52,7 @@ class HiddenMarkovModel(Estimator[Emitting]):
         if y is not None and lengths is not None:
             raise ValueError("give lengths once: as the second argument, or by name")
         batches = [self._batch(X, y if lengths is None else lengths)]
-        return self._train(lambda: batches, afresh=True)
+        return self._fit(lambda: batches)
 
     def score(self, X: Data, lengths: ArrayLike | None = None) -> float:
         """The total log-likelihood; -inf if no path fits a sequence."""

@@ -79,7 +79,8 @@ class MixtureEstimator(Estimator[Gaussians]):
 
     def _floor(self, seen: Corpus | Statistics) -> Doubles:
         if isinstance(seen, Statistics):
-            kind, spread = self._parameters.emissions.covariance_type, spread_of(seen)
+            gaussians = self._parameters.emissions
+            kind, spread = gaussians.covariance_type, spread_of(seen, gaussians.covars)
         else:
             kind = self._type
             spread = seen.covariance if kind in CORRELATED else seen.moments[1]

@@ -129,6 +129,16 @@ def test_covariances_are_positive_definite_at_every_iteration(rng, kind, floor, 
 
 
 @correlated
+@pytest.mark.parametrize("data", list(DEGENERATE)[:4])
+def test_reestimate_does_not_take_rounding_for_a_variance(rng, kind, data):
+    X = DEGENERATE[data](rng)
+    model = GMMHMM(2, 2, covariance_type=kind, max_iter=1).fit(X)
+    for _ in range(4):
+        expected, model = model.refine(X), model.reestimate(model.statistics(X))
+        assert model.score(X) == pytest.approx(expected.score(X), abs=1e-3 * len(X))
+
+
+@correlated
 @pytest.mark.parametrize("data", DEGENERATE)
 def test_the_floor_never_lets_the_likelihood_fall(rng, kind, data):
     X = DEGENERATE[data](rng)
