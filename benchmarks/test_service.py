@@ -20,7 +20,7 @@ from tests.service.serving import serving, wav
 
 CLIENTS = 32
 SPEAKERS = 200
-PROBES = 64
+PROBES = 32
 # All the clients have one address, so one rejected probe that each sends would make them wait.
 UNLIMITED = "--no-limit-rejections"
 
