@@ -1,6 +1,5 @@
 """The calibrator's form and its fit, on trials whose true distribution is known."""
 
-
 import numpy as np
 import pytest
 import scipy.stats

@@ -43,7 +43,7 @@ def upgrade_background(arrays: Arrays) -> Arrays:
         return arrays
     if digest("", arrays) == _SHIPPED_IN_FORMAT_1:
         return shipped_background()
-    kept = {key: array for key, array in arrays.items() if key.count(".") == 2}
+    kept = {key: array for key, array in arrays.items() if ".voice." in key}
     for name in BAND_NAMES.values():
         kept |= nest(f"{name}.voice", _FORMAT_1_TUNING)
     return with_scales(kept)

@@ -20,6 +20,8 @@ from speakerid.recogniser.front_end.wording import likeness
 ADAPTED_NAME = "adapted"
 
 _WORDING_PEERS = 32
+_WORDS_IN_DOUBT = (0.4, 0.5)  # `likeness`; other words lie below this
+_USUAL_SHORTFALL = 0.5  # in shared nuisance, between people at one device
 _SAME_PERSON = 0.75  # of the likeness between the speaker's own takes
 # Semitones. All very low voices are alike, and so are all very high ones.
 _REGISTER_ENDS = 12 * np.log2([110, 210])
@@ -53,6 +55,9 @@ class Standing(NamedTuple):
     bank_words: float = 0
     """How much of their words the peers share with each other."""
     shared_nuisance: float = 0
+    bank_nuisance: float = 0
+    elsewhere: float = 0
+    """How far the speaker shares less nuisance than they do, though the words are the same."""
     shared_register: float = 0
     """The logarithm of the share of peers who are pitched near the speaker."""
     bank_modulation: float = 0
@@ -120,14 +125,20 @@ class Population:
         spread = _SPREAD_PER_DEVIATION * np.median(np.abs(theirs.modulation - modulation))
         variance = (count * spread**2 + _PRIOR_PEERS * _USUAL_SPREAD**2) / (count + _PRIOR_PEERS)
         nuisances = learnt[f"nuisance.{BAND_NAMES[int(own['bands'])]}"][peers]
+        words = likeness(own["sketches"].astype(np.float32), sketches).mean(axis=1).max()
+        same_words = float(np.interp(words, _WORDS_IN_DOUBT, (0, 1)))
+        nuisance = (nuisances @ own["nuisance"]).mean() / nuisance_scale
+        bank_nuisance = _mean_cosine(nuisances, own["nuisance"]) / nuisance_scale
         return Standing(
             peers=count,
             log_peers=np.log(count),
             per_peer=1 / (count + 1),
             unlearnt=(not is_learnt) / count,
-            shared_words=likeness(own["sketches"].astype(np.float32), sketches).mean(axis=1).max(),
+            shared_words=words,
             bank_words=learnt["words"][peers].mean(),
-            shared_nuisance=(nuisances @ own["nuisance"]).mean() / nuisance_scale,
+            shared_nuisance=nuisance,
+            bank_nuisance=bank_nuisance,
+            elsewhere=max(bank_nuisance - nuisance - _USUAL_SHORTFALL, 0) * same_words,
             shared_register=np.log((near + 0.5) / (count + 1)),
             bank_modulation=modulation,
             bank_variety=learnt["variety"][peers].mean(),
@@ -190,6 +201,14 @@ def learn_adapted(
         **nest(ADAPTED_NAME, arrays),
         **quantise(f"cohort.{ADAPTED_NAME}", _in_rows(cohort, len(everyone))),
     }
+
+
+def _mean_cosine(rows: Vectors, alone: Vectors) -> float:
+    """Return the mean cosine between different unit rows. A lone row is compared with `alone`."""
+    total, count = rows.sum(axis=0), len(rows)
+    return (
+        float(total @ total - count) / (count * (count - 1)) if count > 1 else float(total @ alone)
+    )
 
 
 def _distances(qualities: NDArray[np.floating]) -> Scores:

@@ -17,7 +17,7 @@ from speakerid.recogniser.front_end.quality import CLEAR, measure_quality, pitch
 
 # Where the ranges of close microphones end. Beyond them, a room or a device shapes the sound.
 _MOST_OFFSET = 0.3
-_MOST_STEADINESS = 0.48
+_MOST_STEADINESS = 2.7
 # Without shared words, what impostors score is nearly all the room's, so any blur counts.
 _CRISP = 0.5
 _USUAL_SPREAD, _PRIOR_SPREAD_PEERS = 0.33, 6
@@ -67,7 +67,7 @@ class Probe:
         peers = np.array([detail["peers"] for detail in details])
         # Where a speaker's takes agree more than people's do, more of every score is signal, an
         # impostor's included.
-        unit_score = scale.high * np.maximum(own["steadiness"] / _MOST_STEADINESS, 1)
+        unit_score = np.maximum(own["steadiness"] / _MOST_STEADINESS, scale.high)
         nothing = np.zeros(len(details))
         found = dict.fromkeys(
             ["general", "peer_mean", "peer_spread", "oddness", "adapted"], nothing
@@ -90,7 +90,7 @@ class Probe:
         modulation = (own["modulation"] + quality.modulation) / 2
         blur = np.minimum(np.maximum(1 - modulation / CLEAR, 0), 1)
         brevity = _WORD_FRAMES * np.exp(-(own["frames"] + quality.frames) / 2)
-        steadiness = np.minimum(own["steadiness"], _MOST_STEADINESS)
+        steadiness = np.minimum(own["steadiness"] / scale.high, _MOST_STEADINESS)
         spread_say = np.maximum(own["peers"] - 1, 0) / (own["peers"] + _PRIOR_SPREAD_PEERS)
         return {
             **own,
