@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from speakerid.features._scans import add_echo
 from speakerid.features.envelope import CENTRES, WIDE, Envelope
 
 Copies = NDArray[np.float32]
@@ -23,6 +24,7 @@ _RIPPLES = np.cos(np.pi * np.outer(_ORDERS, np.linspace(0, 1, WIDE))) / _ORDERS[
 
 _ROOM_CHANCE = 0.65
 _ROOM_SECONDS = (0.15, 0.7)
+_LEAST_AFTER_BEATING = 0.15
 _LONGEST_ECHO = 50  # frames; a tail stops decaying there, before it would slow the arithmetic
 _NOISE_SLOPE = (0.0, 1.6)  # 0 is white, 1 pink and 2 brown
 _NOISE_RIPPLE_DB = 2.0
@@ -45,20 +47,19 @@ class Conditions:
 
 
 def with_copies(envelope: Envelope, count: int, conditions: Conditions) -> Copies:
-    """Return the envelope's own power, then `count` random copies. They depend on it alone.
-
-    Rooms cost the square of the length, so cut a long envelope into pieces first.
-    """
+    """Return the envelope's own power, then `count` random copies. They depend on it alone."""
     rng = np.random.default_rng(zlib.crc32(envelope.power.tobytes()))
-    power = envelope.power[:, None] * _microphones(conditions, count, envelope.bands, rng)
-    in_room = rng.random(count) < _ROOM_CHANCE
-    power[:, in_room] = _reverberate(power[:, in_room], conditions.echo_db, rng)
-    noisy = rng.random(count) < conditions.noise_chance
+    gains = _microphones(conditions, count, envelope.bands, rng)
+    # Each copy lies in one piece while it is worked on.
+    power = np.empty((1 + count, *envelope.power.shape), np.float32)
+    power[0] = envelope.power
+    copies = np.multiply(envelope.power, gains[:, None], out=power[1:])
+    _reverberate(copies, np.flatnonzero(rng.random(count) < _ROOM_CHANCE), conditions.echo_db, rng)
+    noisy = np.flatnonzero(rng.random(count) < conditions.noise_chance)
     # The noise that the take has already counts towards a copy's.
-    wanted = 10 ** (-rng.uniform(*conditions.snr_db, noisy.sum()) / 10)
-    lacking = np.maximum(wanted - 10 ** (-envelope.snr / 10), 0)
-    power[:, noisy] += _noise(power[:, noisy], lacking, rng)
-    return np.concatenate([envelope.power[:, None], power], axis=1)
+    wanted = 10 ** (-rng.uniform(*conditions.snr_db, len(noisy)) / 10)
+    _add_noise(copies, noisy, np.maximum(wanted - 10 ** (-envelope.snr / 10), 0), rng)
+    return power.transpose(1, 0, 2)
 
 
 def _microphones(
@@ -80,33 +81,46 @@ def _ripple(decibels: ArrayLike, count: int, bands: int, rng: np.random.Generato
     return (10 ** (np.multiply(decibels, curves) / 10)).astype(np.float32)
 
 
-def _reverberate(power: Copies, echo_db: Range, rng: np.random.Generator) -> Copies:
-    frames, count, bands = power.shape
-    decay = 10 ** (-6 * 0.01 / rng.uniform(*_ROOM_SECONDS, (count, 1)))
-    gain = 10 ** (rng.uniform(*echo_db, (count, 1)) / 10)
-    # Row t of a room's matrix says how much of each earlier frame still sounds at t.
-    lags = np.subtract.outer(np.arange(frames), np.arange(frames))
-    responses = np.zeros((count, 2 * frames), np.float32)
-    responses[:, :frames] = gain * (1 - decay) * decay ** np.arange(frames).clip(max=_LONGEST_ECHO)
-    echo = (responses[:, lags] @ power.transpose(1, 0, 2)).transpose(1, 0, 2)
+def _reverberate(
+    copies: NDArray[np.float32], chosen: NDArray[np.intp], echo_db: Range, rng: np.random.Generator
+) -> None:
+    count, (_, frames, bands) = len(chosen), copies.shape
+    decays = 10 ** (-6 * 0.01 / rng.uniform(*_ROOM_SECONDS, count))
+    strengths = 10 ** (rng.uniform(*echo_db, count) / 10) * (1 - decays)
     # The echo also interferes with the direct sound, partly in a pattern that the room fixes.
-    pattern = rng.standard_normal((count, bands), np.float32)
-    beating = 0.7 * (pattern + _draw(_tables()[0], power.shape, rng))
-    total = power + echo
-    return np.maximum(total + np.sqrt(2 * power * echo / _LOOKS[:bands]) * beating, 0.15 * total)
+    patterns = rng.standard_normal((count, 1, bands), np.float32)
+    beatings = _draw(_tables()[0], count, frames, bands, rng)
+    beatings += patterns
+    beatings *= 0.7
+    for copy, decay, strength, beating in zip(chosen, decays, strengths, beatings, strict=True):
+        add_echo(
+            copies[copy], decay, strength, _LONGEST_ECHO, beating, _LOOKS[:bands], _LEAST_AFTER_BEATING
+        )
 
 
-def _noise(power: Copies, share: NDArray[np.float64], rng: np.random.Generator) -> Copies:
-    _, count, bands = power.shape
-    colour = np.maximum(CENTRES[:bands], 100) ** -rng.uniform(*_NOISE_SLOPE, (count, 1))
-    colour *= _ripple(_NOISE_RIPPLE_DB, count, bands, rng)
-    level = power.mean(axis=0) @ _WIDTHS[:bands] / (colour @ _WIDTHS[:bands]) * share
-    return (colour * level[:, None]).astype(np.float32) * _draw(_tables()[1], power.shape, rng)
+def _add_noise(
+    copies: NDArray[np.float32],
+    chosen: NDArray[np.intp],
+    shares: NDArray[np.float64],
+    rng: np.random.Generator,
+) -> None:
+    count, (_, frames, bands) = len(chosen), copies.shape
+    colours = np.maximum(CENTRES[:bands], 100) ** -rng.uniform(*_NOISE_SLOPE, (count, 1))
+    colours *= _ripple(_NOISE_RIPPLE_DB, count, bands, rng)
+    speech = (copies @ _WIDTHS[:bands]).sum(axis=1)[chosen] / frames
+    colours *= (speech / (colours @ _WIDTHS[:bands]) * shares)[:, None]
+    noises = _draw(_tables()[1], count, frames, bands, rng)
+    noises *= colours[:, None].astype(np.float32)
+    for copy, noise in zip(chosen, noises, strict=True):
+        copies[copy] += noise
 
 
-def _draw(table: NDArray[np.float32], shape: tuple[int, ...], rng: np.random.Generator) -> Copies:
+def _draw(
+    table: NDArray[np.float32], count: int, frames: int, bands: int, rng: np.random.Generator
+) -> NDArray[np.float32]:
     """Pick random rows of a table, which is ten times quicker than drawing every value."""
-    return table[rng.integers(len(table), size=shape[:2]), : shape[2]]
+    rows = rng.integers(len(table), size=(frames, count)).T
+    return np.ascontiguousarray(table.take(rows, axis=0)[..., :bands])
 
 
 @cache

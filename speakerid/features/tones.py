@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from speakerid.features._scans import measure_peaks, widened
 from speakerid.features.runs import find_runs
 from speakerid.features.spectra import Frames
 
 _LOWEST_HERTZ = 250  # Just below middle C.
 _ABOVE_VOICES_HERTZ = 400  # Higher than the pitch of speech.
 _LEAST_SHARE = 0.4  # of a frame's power, so that two notes may ring together
-_LOBE = np.arange(-2, 3)  # the bins of the window's main lobe
+_LOBE = 2  # bins on either side of a peak that the window's main lobe covers
 _SHORTEST = 7  # frames
 _ATTACK = 2  # frames on either side, in which a note's edge is a click
 _STRIKE = 30  # how many times a note's power rises as it starts
@@ -48,7 +49,7 @@ def find_tones(power: Frames, hertz_per_bin: float) -> NDArray[np.bool_]:
         for partial in partials:
             ringing |= np.abs(hertz - partial) < _ECHO * partial
         ringing &= share > _LEAST_SHARE / 2
-        ringing = np.convolve(ringing, np.ones(2 * _ATTACK + 1), "same") > 0
+        ringing = widened(ringing, _ATTACK)
         starts, stops = find_runs(ringing)
         for run in np.searchsorted(starts, certain, "right") - 1:
             tones[starts[run] : stops[run]] = True
@@ -58,7 +59,7 @@ def find_tones(power: Frames, hertz_per_bin: float) -> NDArray[np.bool_]:
 def _notes(power: Frames, hertz: Frames, hertz_per_bin: float) -> Iterator[_Note]:
     """Yield each peak that is struck and then held. `hertz` is 0 where no peak stands out."""
     starts, stops = find_runs(np.abs(hertz[1:] - hertz[:-1]) < _STEP * hertz[1:])
-    lasting = stops + 1 - starts >= _SHORTEST
+    lasting = stops - starts >= _SHORTEST - 1
     for start, stop in zip(starts[lasting].tolist(), stops[lasting].tolist(), strict=True):
         frames = start + hertz[start : stop + 1].argsort()
         quartiles = frames[[len(frames) // 4, -1 - len(frames) // 4]]
@@ -68,16 +69,12 @@ def _notes(power: Frames, hertz: Frames, hertz_per_bin: float) -> Iterator[_Note
         peak, before = round(low / hertz_per_bin), start - _ATTACK - 1
         held = power[start : start + _SHORTEST].mean(axis=0)
         if before < 0 or held[peak] > _STRIKE * power[before, peak]:
-            beneath = held[: peak + _LOBE[0]].sum() / held[peak + _LOBE[0] :].sum()
+            beneath = held[: peak - _LOBE].sum() / held[peak - _LOBE :].sum()
             pure = low > _ABOVE_VOICES_HERTZ and beneath < _BENEATH
             yield _Note(quartiles[0], low, pure or high - low < _STILL * low)
 
 
 def _strongest_peaks(power: Frames, hertz_per_bin: float) -> tuple[Frames, Frames]:
     """Return the frequency of each frame's highest peak, and its share of the frame's power."""
-    bins = np.minimum(power.argmax(axis=1), power.shape[1] - 1 - _LOBE[-1])
-    lobes = power[np.arange(len(power))[:, None], bins[:, None] + _LOBE] + np.float32(1e-20)
-    _, below, top, above, _ = np.log(lobes).T
-    # The vertex of the parabola through three bins.
-    offsets = (below - above) / np.minimum(2 * (below + above) - 4 * top, -1e-3)
-    return (bins + offsets) * hertz_per_bin, lobes.sum(axis=1) / (power.sum(axis=1) + 1e-12)
+    bins, lobes = measure_peaks(power, power.argmax(axis=1), _LOBE)
+    return bins * hertz_per_bin, lobes / (power @ np.ones(power.shape[1], np.float32) + 1e-12)

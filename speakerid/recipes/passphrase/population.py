@@ -12,7 +12,7 @@ from speakerid.features.envelope import NARROW, WIDE
 from speakerid.model_files import Arrays, nest, section
 from speakerid.recipes.passphrase.views import ADAPTED, BAND_NAMES, Speaker, View
 from speakerid.recogniser.back_end.nap import Space, differences, fit_space
-from speakerid.recogniser.back_end.vectors import Vectors, fisher, quantise, restore, unit
+from speakerid.recogniser.back_end.vectors import Quantised, Vectors, fisher, quantise, unit
 from speakerid.recogniser.calibrator.model import ADAPTED_FROM, Scores
 from speakerid.recogniser.front_end.quality import CLEAR, Quality
 from speakerid.recogniser.front_end.wording import likeness
@@ -72,8 +72,8 @@ class Population:
 
     def __init__(self, learnt: Arrays, *, copies: int) -> None:
         self._learnt, self._copies = learnt, copies
-        self._cohort: Callable[[str], Vectors] = cache(
-            lambda name: restore(f"cohort.{name}", learnt)
+        self._cohort: Callable[[str], Quantised] = cache(
+            lambda name: Quantised(f"cohort.{name}", learnt)
         )
         self.adapted_bands = int(learnt.get("adapted_bands", 0))
         self.adapted_size = len(learnt.get(f"{ADAPTED_NAME}.centre", ()))
@@ -86,7 +86,7 @@ class Population:
 
     def scores(self, view: str, vector: Vectors) -> Scores:
         """Return a vector's score for each of the cohort."""
-        return fisher(self._cohort(view) @ vector)
+        return fisher(self._cohort(view).products(vector[None])[0])
 
     def peers(self, own: Arrays, vector: Vectors) -> tuple[NDArray[np.bool_], bool]:
         """Return who in the cohort may stand in for a speaker's impostors, and if they are in it.

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from speakerid.recogniser.simd._loops import marked_moments
+
 Scores = NDArray[np.float64]
 
 _LEAST_VARIANCE = 1e-6
@@ -14,14 +16,11 @@ def mean_and_spread(scores: Scores, peers: NDArray[np.bool_]) -> tuple[Scores, S
 
     Each row of `peers` marks the members who stand in for one speaker's impostors.
     """
-    # Row by row, so that a speaker's score does not depend on who else is scored.
-    count, total, squares = np.vecdot(peers, scores ** np.arange(3)[:, None, None])
-    mean = total / np.maximum(count, 1)
-    variance = (squares - total * mean) / np.maximum(count - 1, 1)
-    return mean, np.sqrt(np.abs(variance) + _LEAST_VARIANCE)
+    mean, variance = marked_moments(scores, peers)
+    return mean, np.sqrt(variance + _LEAST_VARIANCE)
 
 
 def hubness(scores: Scores) -> float:
     """Return how far a speaker's nearest peers score above the rest. Hubs draw more impostors."""
-    nearest = int(np.clip(len(scores) * _NEAREST_SHARE, 1, _MOST_NEAREST))
+    nearest = min(max(int(len(scores) * _NEAREST_SHARE), 1), _MOST_NEAREST)
     return float(np.sort(scores)[-nearest:].mean() - scores.mean())

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.model_files import Arrays
-from speakerid.recogniser.back_end.vectors import Vectors, quantise, restore, unit
+from speakerid.recogniser.back_end.vectors import Quantised, Vectors, quantise, unit
 
 _EXTRA_RANK = 40  # directions that are followed beyond those kept, which makes those accurate
 _PRIOR_TAKES = 100  # a few repeated takes say little of how takes vary
@@ -22,7 +22,7 @@ class Space:
 
     def __init__(self, arrays: Arrays) -> None:
         self._centre = arrays["centre"]
-        self._directions = restore("nuisance", arrays)
+        self._directions = Quantised("nuisance", arrays)
         self._suppression = arrays["suppression"]
         self._energy_lost = 1 - (1 - self._suppression) ** 2
 
@@ -33,10 +33,11 @@ class Space:
         """
         rows = vectors - self._centre
         energy = np.vecdot(rows, rows) + np.float32(1e-20)
-        nuisance = rows @ self._directions.T
+        nuisance = self._directions.products(rows)
         # The directions are orthonormal, so lengths are known before anything is subtracted.
         shares = shares / np.sqrt(energy - nuisance**2 @ self._energy_lost)
-        blended = shares @ rows - (shares @ nuisance * self._suppression) @ self._directions
+        blended = shares.dot(rows)
+        self._directions.add_to(blended, -shares.dot(nuisance) * self._suppression)
         return blended, nuisance[0] / np.sqrt(energy[0])
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.recogniser.back_end.vectors import Vectors
+from speakerid.recogniser.simd._loops import differing_bits
 
 Keys = NDArray[np.uint64]
 
 WORD_BITS = 64
-_BLOCK = 2**16  # words whose differences stay in the cache
 
 
 def signs(vector: Vectors, words: int) -> Keys:
@@ -26,10 +26,4 @@ def nearest(columns: Keys, vector: Vectors, count: int) -> NDArray[np.intp]:
 
     `columns` has the shape (words, speakers), which is quickest to search.
     """
-    own = signs(vector, len(columns))[:, None]
-    step = max(_BLOCK // columns.shape[1], 1)
-    distances = sum(
-        np.bitwise_count(columns[at : at + step] ^ own[at : at + step]).sum(0, np.uint16)
-        for at in range(0, len(own), step)
-    )
-    return np.argpartition(distances, count)[:count]
+    return differing_bits(columns, signs(vector, len(columns))).argpartition(count)[:count]

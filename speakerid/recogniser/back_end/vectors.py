@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.model_files import Arrays
+from speakerid.recogniser.simd._loops import add_byte_rows, byte_products, nibble_cosines
 
 Vectors = NDArray[np.float32]
 
@@ -31,9 +32,20 @@ def quantise(name: str, vectors: Vectors) -> dict[str, NDArray[Any]]:
     return {name: np.rint(vectors / scale).astype(np.int8), f"{name}_scale": scale}
 
 
-def restore(name: str, arrays: Arrays) -> Vectors:
-    """Return the rows that were quantised under a name."""
-    return arrays[name] * arrays[f"{name}_scale"]
+class Quantised:
+    """The rows that were quantised under a name. They stay bytes, which are quicker to read."""
+
+    def __init__(self, name: str, arrays: Arrays) -> None:
+        self._rows = np.ascontiguousarray(arrays[name])
+        self._scales = arrays[f"{name}_scale"][:, 0]
+
+    def products(self, vectors: Vectors) -> Vectors:
+        """Return `vectors @ rows.T`."""
+        return byte_products(vectors, self._rows) * self._scales
+
+    def add_to(self, vector: Vectors, weights: Vectors) -> None:
+        """Do `vector += weights @ rows`."""
+        add_byte_rows(vector, weights * self._scales, self._rows)
 
 
 def pack_direction(vector: Vectors) -> NDArray[np.uint8]:
@@ -52,6 +64,4 @@ def unpack_direction(packed: NDArray[np.uint8], size: int) -> Vectors:
 
 def direction_cosines(packed: NDArray[np.uint8], vector: Vectors) -> Vectors:
     """Return a vector's product with the unit vector that each row holds."""
-    rows = np.concatenate([packed & 15, packed >> 4], axis=1)[:, : len(vector)] - np.float32(7.5)
-    # Row by row, so that a speaker's score does not depend on who else is scored.
-    return np.vecdot(rows, vector) / np.sqrt(np.vecdot(rows, rows))
+    return nibble_cosines(packed, vector)

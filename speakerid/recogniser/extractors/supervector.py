@@ -10,6 +10,7 @@ from hmmcore import GMM
 from speakerid.features.augmentation import Copies
 from speakerid.model_files import Arrays
 from speakerid.recogniser.front_end.frames import Floats, FrameTuning, VoiceFrames, voice_frames
+from speakerid.recogniser.simd._loops import sums_to_shifts, weighted_shares
 
 TRAINING_FRAMES = 40_000
 
@@ -44,8 +45,8 @@ class Extractor:
 
     def __init__(self, arrays: Arrays) -> None:
         self._ubm = GMM.from_parameters(arrays["weights"], arrays["means"], arrays["covars"])
-        self._averages = arrays["averages"]
         self._whitening = arrays["whitening"]
+        self._averages = arrays["averages"] @ self._whitening
         self._frame_tuning = FrameTuning(*arrays["frame_tuning"].tolist())
         self._tuning = ShiftTuning(*arrays["shift_tuning"].tolist())
 
@@ -54,25 +55,12 @@ class Extractor:
 
     def of_frames(self, frames: VoiceFrames) -> Supervectors:
         """Return the supervectors of frames that were made with this extractor's tuning."""
-        tuning = self._tuning
         copies, count, _ = frames.features.shape
         posteriors = self._ubm.predict_proba(frames.sounds.reshape(copies * count, -1))
-        shares = posteriors.astype(np.float32).reshape(copies, count, -1).transpose(0, 2, 1)
-        shares *= frames.weights[:, None]
-        counts = shares.sum(axis=2, keepdims=True)
-        occupancy = counts / counts.sum(axis=1, keepdims=True)
-        deviations = (shares @ frames.features - counts * self._averages) @ self._whitening
-
-        total = deviations.sum(axis=1, keepdims=True)
-        offset = np.vecdot(total, total) / (counts.sum(axis=1) ** 2 * total.shape[2])
-        kept = tuning.offset_gain / (1 + (offset / tuning.offset_limit) ** 4)
-        deviations += occupancy * ((kept[..., None] - 1) * total)
-        shifts = deviations / (counts + tuning.relevance)
-        sizes = np.sqrt(np.vecdot(shifts, shifts) / shifts.shape[2])
-        shifts *= ((sizes + _LEAST_SIZE) ** -tuning.size_power)[..., None]
-        # Raising each value to the power 3/4 keeps one odd feature from deciding a match.
-        shifts /= np.sqrt(np.sqrt(np.abs(shifts) + 1e-12))
-        return Supervectors(shifts.reshape(copies, -1), offset[:, 0])
+        shares, counts = weighted_shares(posteriors, frames.weights)
+        sums = shares.mT @ frames.features @ self._whitening
+        offsets = sums_to_shifts(sums, counts, self._averages, *self._tuning, _LEAST_SIZE)
+        return Supervectors(sums.reshape(copies, -1), offsets)
 
 
 def fit_extractor(

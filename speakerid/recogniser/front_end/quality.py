@@ -1,5 +1,6 @@
 """Quality measures: what a take shows of its length, its room and its noise."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.features.envelope import NARROW, Envelope
+from speakerid.recogniser.simd._loops import swing_and_change
 
 CLEAR = 0.15
 """The least modulation of speech at a close microphone. Below it, a room or noise blurs it."""
@@ -34,12 +36,11 @@ def measure_quality(takes: Sequence[Envelope]) -> Quality:
     rows = []
     for take in takes:
         logs = np.log(take.power[take.active, :NARROW] + _FLOOR)
-        changes = np.abs(logs[_LAG:] - logs[:-_LAG])
-        rows.append([len(logs), logs.std(axis=0).sum() / NARROW, changes.sum() / changes.size])
-    frames, contrast, modulation = np.log(np.add(rows, _FLOOR)).mean(axis=0).tolist()
+        rows.append([math.log(x + _FLOOR) for x in (len(logs), *swing_and_change(logs, _LAG))])
+    frames, contrast, modulation = (sum(column) / len(rows) for column in zip(*rows, strict=True))
     pitches = sorted(take.pitch for take in takes)
-    register = 6 * np.log2(pitches[len(takes) // 2] * pitches[(len(takes) - 1) // 2])
-    return Quality(frames, contrast, modulation, float(register))
+    register = 6 * math.log2(pitches[len(takes) // 2] * pitches[(len(takes) - 1) // 2])
+    return Quality(frames, contrast, modulation, register)
 
 
 def pitch_match(semitones: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from speakerid.features.cepstra import cepstra, deltas
 from speakerid.features.envelope import NARROW, Envelope
+from speakerid.recogniser.simd._loops import best_warps
 
 Sketches = NDArray[np.float32]
 """Of shape (takes, points, features)."""
@@ -34,14 +35,10 @@ def sketch(take: Envelope) -> NDArray[np.float32]:
 
 def likeness(own: Sketches, others: Sketches) -> NDArray[np.float32]:
     """Return the mean cosine along the best warping path, as (own, others)."""
-    cosines = np.tensordot(own, others, (2, 2)).transpose(1, 3, 0, 2)
-    both_ways = np.stack([cosines, cosines.swapaxes(0, 1)], axis=2)
-    costs = _END_COST * np.arange(_POINTS, dtype=np.float32).reshape(-1, 1, 1, 1)
-    best = both_ways[0] - costs
-    for step in both_ways[1:]:
-        # The other take's point stays, or moves on by one or two.
-        reached = best.copy()
-        np.maximum(reached[1:], best[:-1], out=reached[1:])
-        np.maximum(reached[2:], best[:-2], out=reached[2:])
-        best = reached + step
-    return (best - costs[::-1]).max(axis=0).mean(axis=0) / _POINTS
+    return (_warped(own, others) + _warped(others, own).T) / (2 * _POINTS)
+
+
+def _warped(these: Sketches, those: Sketches) -> NDArray[np.float32]:
+    features = these.shape[2]
+    cosines = these.reshape(-1, features) @ those.reshape(-1, features).T
+    return best_warps(cosines.reshape(len(these), _POINTS, len(those), _POINTS), _END_COST)

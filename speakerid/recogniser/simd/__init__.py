@@ -1,0 +1,1 @@
+"""Compiled loops for the stages, on the instruction set that hmmcore is using."""

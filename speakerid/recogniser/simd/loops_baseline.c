@@ -1,0 +1,2 @@
+#include "baseline.h"
+#include "table_of_loops.h"
