@@ -1,12 +1,12 @@
 """Find where the speech is in a recording, or say that there is none."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.audio import Audio
+from speakerid.features._scans import above_noise, sustained_peak, widened
 from speakerid.features.runs import find_runs
 from speakerid.features.spectra import fft_size, power_spectra
 from speakerid.features.tones import find_tones
@@ -21,10 +21,13 @@ TOO_SHORT = "too short"
 _FRAME = 320
 # Hz. The lowest edge leaves out hum and rumble.
 _EDGES = np.array([150, 350, 600, 900, 1300, 1800, 2500, 3500, 4400, 5600, 7200])
-_EDGE_BINS = _EDGES * fft_size(_FRAME) // RATE
+_BINS = np.arange(fft_size(_FRAME) // 2 + 1)
+_BAND_OF_BIN = np.searchsorted(_EDGES * fft_size(_FRAME) // RATE, _BINS, "right") - 1
+_BANDS = (_BAND_OF_BIN[:, None] == np.arange(len(_EDGES) - 1)).astype(np.float32)
 _SILENCE = 1e-12
-_HANN = np.hanning(512).astype(np.float32)  # A Hamming window's leakage would hide the cliff.
 _CLIFF = 33  # dB
+_CLIFF_FRAME = 512
+_CLIFF_BINS = _EDGES[-5:] * _CLIFF_FRAME // RATE
 
 _SHORTEST_SPEECH = 12  # frames
 _SHORTEST_SYLLABLE = 5  # frames; anything briefer is a click
@@ -110,11 +113,10 @@ def find_speech(audio: Audio, *, near: slice | None = None) -> Speech:
     bands, tones = _band_powers(audio.samples)
     if _is_upsampled_telephone(audio.samples):
         bandwidth = min(bandwidth, 4000.0)
-    bands = bands[:, _EDGES[:-1] < max(bandwidth - 500, 1000)]
+    bands = bands[:, : np.count_nonzero(_EDGES[:-1] < max(bandwidth - 500, 1000))]
     bands[tones] = _SILENCE
-    noise = _noise_floor(bands, np.flatnonzero(_sounding(audio.samples) & ~tones))
-    rise = _smooth(_decibels(np.maximum(bands / noise, 1)).mean(axis=1))
-    level = _decibels(np.maximum(bands - noise, 0).sum(axis=1))
+    noise = _noise_floor(bands, _sounding(audio.samples) & ~tones)
+    rise, level = above_noise(bands, noise, _SILENCE)
     place = near or slice(None)
     if _sustained_peak(rise[place]) < _LEAST_RISE:
         return Speech(audio, np.zeros(len(bands), bool), 0.0, bandwidth, NO_SPEECH)
@@ -124,10 +126,10 @@ def find_speech(audio: Audio, *, near: slice | None = None) -> Speech:
     if near:
         sound = _confined(sound, near)
     active = _words(sound, loud=sound & (level > peak - _SYLLABLE_RANGE)) & ~tones
-    if not active.any():
+    if not (spoken := np.count_nonzero(active)):
         return Speech(audio, active, 0.0, bandwidth, NO_SPEECH)
-    snr = float(_decibels(bands[active].sum(axis=1).mean() / noise.sum()))
-    too_short = active.sum() < _SHORTEST_SPEECH + 2 * _MARGIN
+    snr = float(_decibels(bands[active].sum() / spoken / noise.sum()))
+    too_short = spoken < _SHORTEST_SPEECH + 2 * _MARGIN
     return Speech(audio, active, snr, bandwidth, TOO_SHORT if too_short else None)
 
 
@@ -135,16 +137,17 @@ def _band_powers(samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDA
     """Return (frames, bands) powers of the samples scaled to a peak of 1, and which are tones."""
     scaled = samples / max(float(np.abs(samples).max()), _SILENCE)
     power = power_spectra(scaled, length=_FRAME, hop=HOP, preemphasis=0)
-    bands = np.add.reduceat(power, _EDGE_BINS, axis=1)[:, :-1] + np.float32(_SILENCE)
+    bands = power @ _BANDS + np.float32(_SILENCE)
     return bands, find_tones(power, RATE / fft_size(_FRAME))
 
 
 def _is_upsampled_telephone(samples: NDArray[np.float32]) -> bool:
     """Say whether the spectrum falls off a cliff at 4 kHz, whatever rate the file states."""
-    frames = samples[: len(samples) // len(_HANN) * len(_HANN)].reshape(-1, len(_HANN))
-    power = (np.abs(np.fft.rfft(frames * _HANN)) ** 2).sum(axis=0)
-    edges = _EDGES[-5:] * len(_HANN) // RATE
-    below, _, *above, _ = np.add.reduceat(power, edges)
+    # A Hamming window's leakage would hide the cliff.
+    power = power_spectra(
+        samples, length=_CLIFF_FRAME, hop=_CLIFF_FRAME, preemphasis=0, window=np.hanning
+    )
+    below, _, *above, _ = np.add.reduceat(power.sum(axis=0), _CLIFF_BINS).tolist()
     return bool(below > 10 ** (_CLIFF / 10) * sum(above))
 
 
@@ -155,22 +158,20 @@ def _sounding(samples: NDArray[np.float32]) -> NDArray[np.bool_]:
     return moving[:-1] & moving[1:]
 
 
-def _noise_floor(bands: NDArray[np.float32], sounding: NDArray[np.intp]) -> NDArray[np.float32]:
+def _noise_floor(bands: NDArray[np.float32], sounding: NDArray[np.bool_]) -> NDArray[np.float32]:
     """Return each band's mean power in the quietest of the sounding frames near the loud ones.
 
     What comes long before or after the words, such as another room's hiss, says little of them.
     """
     level = _decibels(bands.sum(axis=1))
     loud = level > _sustained_peak(level) - _SYLLABLE_RANGE
-    reach = np.convolve(loud, np.ones(2 * _NOISE_REACH + 1))[_NOISE_REACH:-_NOISE_REACH]
-    sounding = sounding[reach[sounding] > 0]
-    if not len(sounding):
+    nearby = bands[sounding & widened(loud, _NOISE_REACH)]
+    if not len(nearby):
         return bands[0]
-    loudness = np.log(bands).mean(axis=1)
-    ranked = sounding[np.argsort(loudness[sounding])]
+    ranked = np.log(nearby).sum(axis=1).argsort()
     # The very quietest frames may straddle a cut or a fade.
     quiet = ranked[len(ranked) // 25 : len(ranked) // 5 + 1]
-    return bands[quiet].mean(axis=0)
+    return nearby[quiet].sum(axis=0) / len(quiet)
 
 
 def _confined(sound: NDArray[np.bool_], near: slice) -> NDArray[np.bool_]:
@@ -188,29 +189,23 @@ def _confined(sound: NDArray[np.bool_], near: slice) -> NDArray[np.bool_]:
 def _words(sound: NDArray[np.bool_], *, loud: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Keep each run of sound that holds a syllable, and the weaker runs close beside one."""
     starts, stops = find_runs(sound)
-    loud_so_far = np.concatenate([[0], np.cumsum(loud)])
-    syllable = loud_so_far[stops] - loud_so_far[starts] >= _SHORTEST_SYLLABLE
-    near = np.zeros(len(sound), bool)
-    for start, stop in zip(starts[syllable], stops[syllable], strict=True):
-        near[max(start - _LONGEST_CLOSURE, 0) : stop + _LONGEST_CLOSURE] = True
-    active = np.zeros(len(sound), bool)
-    for start, stop in zip(starts, stops, strict=True):
-        if stop - start >= _SHORTEST_SYLLABLE and near[start:stop].any():
-            active[max(start - _MARGIN, 0) : stop + _MARGIN] = True
-    return active
+    runs = [
+        slice(start, stop)
+        for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
+        if stop - start >= _SHORTEST_SYLLABLE
+    ]
+    syllables, words = np.zeros((2, len(sound)), bool)
+    for run in runs:
+        syllables[run] = np.count_nonzero(loud[run]) >= _SHORTEST_SYLLABLE
+    near = widened(syllables, _LONGEST_CLOSURE)
+    for run in runs:
+        words[run] = np.count_nonzero(near[run]) > 0
+    return widened(words, _MARGIN)
 
 
 def _sustained_peak(values: NDArray[np.float32]) -> float:
     """Return the highest value that lasts a syllable, which a click does not."""
-    count = max(len(values) - _SHORTEST_SYLLABLE, 0)
-    lags = [values[lag : lag + count] for lag in range(_SHORTEST_SYLLABLE + 1)]
-    return float(reduce(np.minimum, lags).max(initial=-np.inf))
-
-
-def _smooth(values: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return the running median of three, which neither spreads a click nor blunts an onset."""
-    before, after = np.r_[values[0], values[:-1]], np.r_[values[1:], values[-1]]
-    return np.clip(values, np.minimum(before, after), np.maximum(before, after))
+    return sustained_peak(values, _SHORTEST_SYLLABLE + 1)
 
 
 def _decibels(power: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speakerid.errors import AudioError
+from speakerid.features._scans import widened
 from speakerid.features.endpoints import HOP, Speech
 from speakerid.features.filterbanks import band_edges, filter_bank
 from speakerid.features.register import typical_pitch
@@ -67,7 +68,7 @@ class Envelope:
 
     def pieces(self, frames: int) -> list["Envelope"]:
         """Cut into equal pieces, each with at most `frames` active frames."""
-        spoken = np.flatnonzero(self.active)
+        spoken = self.active.nonzero()[0]
         if len(spoken) <= frames:
             return [self]
         parts = np.array_split(spoken, -(-len(spoken) // frames))
@@ -83,8 +84,9 @@ def envelope_arrays(speech: Speech) -> dict[str, NDArray[Any]]:
             "little of a voice; record at 8,000 Hz or more"
         )
     bands = WIDE if speech.bandwidth >= _HIGH else NARROW
-    samples = speech.samples / np.abs(speech.samples).max()
-    spoken = np.flatnonzero(speech.active)
+    samples = speech.samples
+    samples = samples / np.abs(samples).max()
+    spoken = speech.active.nonzero()[0]
     active = speech.active[spoken[0] : spoken[-1] + 1]
     power = np.concatenate(
         [
@@ -92,7 +94,7 @@ def envelope_arrays(speech: Speech) -> dict[str, NDArray[Any]]:
             for start in range(0, len(active), _BLOCK)
         ]
     )
-    kept = np.convolve(active, np.ones(2 * _CONTEXT + 1))[_CONTEXT:-_CONTEXT] > 0
+    kept = widened(active, _CONTEXT)
     decibels = 10 * np.log10(power[kept] / power[active].mean() + _POWERS[0])
     levels = np.rint((decibels - _FLOOR_DB) / _STEP_DB).clip(0, 255).astype(np.uint8)
     return {

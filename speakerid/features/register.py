@@ -21,8 +21,8 @@ def typical_pitch(samples: NDArray[np.float32]) -> float:
     power = power_spectra(samples, length=_FRAME, hop=hop, preemphasis=0.9)[:, : len(combs)]
     salience = np.sqrt(np.sqrt(power)) @ combs
     best = salience.argmax(axis=1)
-    votes = np.bincount(best, salience.max(axis=1).clip(min=0) ** 3, len(_CANDIDATES)).cumsum()
-    return float(_CANDIDATES[np.searchsorted(votes, votes[-1] / 2)])
+    votes = np.bincount(best, salience.max(axis=1, initial=0) ** 3, len(_CANDIDATES)).cumsum()
+    return float(_CANDIDATES[votes.searchsorted(votes[-1] / 2)])
 
 
 @cache

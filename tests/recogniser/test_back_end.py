@@ -7,10 +7,10 @@ from speakerid.recogniser.back_end.cohort import hubness, mean_and_spread
 from speakerid.recogniser.back_end.nap import Space, fit_space
 from speakerid.recogniser.back_end.shortlist import nearest, signs
 from speakerid.recogniser.back_end.vectors import (
+    Quantised,
     direction_cosines,
     pack_direction,
     quantise,
-    restore,
     unit,
     unpack_direction,
 )
@@ -20,10 +20,14 @@ def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
+def restore(name, arrays):
+    return arrays[name] * arrays[f"{name}_scale"]
+
+
 def test_one_byte_a_value_keeps_cosines():
     vectors = unit(normal(20, 6000))
-    restored = restore("v", quantise("v", vectors))
-    np.testing.assert_allclose(restored @ vectors.T, vectors @ vectors.T, atol=1e-3)
+    products = Quantised("v", quantise("v", vectors)).products(vectors)
+    np.testing.assert_allclose(products, vectors @ vectors.T, atol=1e-3)
 
 
 @pytest.mark.parametrize("size", [6000, 6001])

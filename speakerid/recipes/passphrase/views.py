@@ -1,7 +1,9 @@
 """An extractor with its back end: from takes to the vectors that are compared."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,6 +108,7 @@ class View:
     def __init__(self, design: Design, arrays: Arrays, *, bands: int, copies: int) -> None:
         self.bands, self.size = bands, len(arrays["centre"])
         self._design, self._copies = design, copies
+        self._shares = cache(design.shares)
         self._extract, self._space = Extractor(arrays), Space(arrays)
 
     def probe(self, pieces: Speaker) -> Reading:
@@ -122,10 +125,13 @@ class View:
         if copies:
             power = with_copies(piece.within(self.bands), copies, self._design.enrolled_in)
         vectors, offsets = self._extract(power, piece.active)
-        vector, nuisance = self._space.blend(vectors, self._design.shares(copies))
-        offset = float(np.log(offsets[0] * min(piece.active.sum(), _CHANCE_FRAMES) + 1e-12))
-        return Reading(vector, nuisance, offset, float(vector @ vector))
+        vector, nuisance = self._space.blend(vectors, self._shares(copies))
+        frames = min(np.count_nonzero(piece.active), _CHANCE_FRAMES)
+        offset = math.log(float(offsets[0]) * frames + 1e-12)
+        return Reading(vector, nuisance, offset, float(vector.dot(vector)))
 
 
 def _mean(readings: Sequence[Reading]) -> Reading:
+    if len(readings) == 1:
+        return readings[0]
     return Reading._make(sum(parts) / len(parts) for parts in zip(*readings, strict=True))
