@@ -94,7 +94,13 @@ def _reverberate(
     beatings *= 0.7
     for copy, decay, strength, beating in zip(chosen, decays, strengths, beatings, strict=True):
         add_echo(
-            copies[copy], decay, strength, _LONGEST_ECHO, beating, _LOOKS[:bands], _LEAST_AFTER_BEATING
+            copies[copy],
+            decay,
+            strength,
+            _LONGEST_ECHO,
+            beating,
+            _LOOKS[:bands],
+            _LEAST_AFTER_BEATING,
         )
 
 

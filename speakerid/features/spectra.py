@@ -49,7 +49,9 @@ def power_spectra(
 
 
 @lru_cache(maxsize=16)
-def _tables(length: int, window: Window) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.intc]]:
+def _tables(
+    length: int, window: Window
+) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.intc]]:
     """Return the window, the FFT's twiddle factors and its bit-reversed order."""
     n = fft_size(length) // 2
     turns = np.exp(-1j * np.pi * np.arange(n) / n).astype(np.complex64).view(np.float32)

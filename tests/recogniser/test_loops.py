@@ -91,7 +91,8 @@ def test_the_best_warp_is_the_best_of_all_paths():
 
 
 @pytest.mark.parametrize(
-    ("count", "size", "vector_count"), [(0, 20, 1), (1, 3, 2), (7, 81, 5), (10, 1001, 7), (8, 64, 1)]
+    ("count", "size", "vector_count"),
+    [(0, 20, 1), (1, 3, 2), (7, 81, 5), (10, 1001, 7), (8, 64, 1)],
 )
 def test_products_with_bytes(count, size, vector_count):
     rows = np.random.default_rng(0).integers(-128, 128, (count, size), np.int8)
@@ -107,7 +108,10 @@ def test_products_with_bytes(count, size, vector_count):
 
 @pytest.mark.parametrize("size", [1, 2, 31, 32, 63, 64, 1001])
 def test_cosines_with_four_bits(size):
-    packed, vector = np.array([pack_direction(row) for row in normal(3, size)]), normal(size, seed=1)
+    packed, vector = (
+        np.array([pack_direction(row) for row in normal(3, size)]),
+        normal(size, seed=1),
+    )
     expected = [unpack_direction(row, size) @ vector for row in packed]
     np.testing.assert_allclose(_loops.nibble_cosines(packed, vector), expected, atol=1e-5)
 

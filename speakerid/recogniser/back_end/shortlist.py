@@ -26,4 +26,5 @@ def nearest(columns: Keys, vector: Vectors, count: int) -> NDArray[np.intp]:
 
     `columns` has the shape (words, speakers), which is quickest to search.
     """
-    return differing_bits(columns, signs(vector, len(columns))).argpartition(count)[:count]
+    distances = differing_bits(np.ascontiguousarray(columns), signs(vector, len(columns)))
+    return distances.argpartition(count)[:count]
