@@ -44,11 +44,18 @@ KERNEL void subtract_noise(const float *power, ptrdiff_t frames, ptrdiff_t bands
     }
 }
 
+/* 2^x - 1. Near zero the subtraction would leave only rounding, so a series stands in. */
+INLINE Floats power_less_one(Floats x) {
+    const Floats y = x * LN_2;
+    const Floats series = (((y * (1.0f / 120) + 1.0f / 24) * y + 1.0f / 6) * y + 0.5f) * y + 1;
+    return choose(magnitude(x) < 0.25f, y * series, power_of_two(x, -125) - 1);
+}
+
 KERNEL float take_roots(float *x, ptrdiff_t size, float gain, float floor, float root) {
     Floats sum = {0};
     for (ptrdiff_t at = 0; at < size; at += LANES) {
         const Floats logs = logarithm(load_words(x + at, size - at) * gain + floor);
-        store_words(x + at, (power_of_two(logs * root, -125) - 1) * (1 / root), size - at);
+        store_words(x + at, power_less_one(logs * root) * (1 / root), size - at);
         sum += choose((Ints)IOTA < (int)(size - at), logs, splat(0));
     }
     return LN_2 * total(sum);
