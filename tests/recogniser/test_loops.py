@@ -135,3 +135,24 @@ def test_differing_bits():
 def test_sizes_that_disagree_are_refused(call):
     with pytest.raises(ValueError, match="sizes do not agree"):
         call()
+
+
+def test_following_paths():
+    paths = np.array([[-1, 0, 0, 2, 3], [-1] * 5], np.intp)
+    ratios, cosines = normal(5, 6), normal(5, 6, seed=1)
+    along, along_cosines, by_state = _loops.follow_paths(
+        paths, np.array([4, 2], np.intp), ratios, cosines, -2
+    )
+    taken = [1, 2, 3, 4], [0, 0, 2, 3]
+    np.testing.assert_allclose(along, [[-2, *ratios[taken]], [-2] * 5])
+    np.testing.assert_allclose(along_cosines, [[0, *cosines[taken]], [0] * 5])
+    expected = [ratios[1:3, 0].mean(), ratios[3, 1], ratios[3, 2], ratios[4, 3], -2, -2]
+    np.testing.assert_allclose(by_state, expected, atol=1e-6)
+
+
+def test_the_mean_and_the_least_window_of_each_run():
+    values = normal(33).astype(float)
+    means, least = _loops.mean_and_least(values, np.array([30, 3], np.intp), 5)
+    assert means == pytest.approx([values[:30].mean(), values[30:].mean()])
+    windows = np.convolve(values[:30], np.full(5, 0.2), "valid")
+    assert least == pytest.approx([windows.min(), values[30:].mean()])

@@ -56,3 +56,4 @@ cdef int require(bint sizes_agree) except -1:
 include "front_end.pxi"
 include "extractors.pxi"
 include "back_end.pxi"
+include "spotter.pxi"

@@ -12,6 +12,7 @@ from speakerid.features.envelope import NARROW, Envelope
 from speakerid.features.spectra import Frames
 from speakerid.model_files import Arrays
 from speakerid.recogniser.back_end.vectors import unit
+from speakerid.recogniser.simd._loops import follow_paths, mean_and_least
 from speakerid.recogniser.spotter.sounds import Sounds, log_power, normalised
 from speakerid.recogniser.spotter.states import Chains, align, state_means
 
@@ -98,19 +99,18 @@ def measure(sounds: Sounds, probe: Envelope, models: Sequence[Arrays]) -> Measur
         sounds, sounds.project(normalised(probe))[:_LONGEST], chains
     )
 
-    sums, word = along.cumsum(axis=1), min(_WORD_FRAMES, along.shape[1] - 1)
-    shortfalls = np.concatenate([[0], np.cumsum(usual - by_state)])
-    firsts, stops = chains.firsts, chains.firsts + chains.sizes
-    ends = np.minimum(np.arange(len(usual)) + _WORD_STATES, stops.repeat(chains.sizes))
-    starts = np.maximum(ends - _WORD_STATES, firsts.repeat(chains.sizes))
-    by_word = (shortfalls[ends] - shortfalls[starts]) / (ends - starts)
+    later = along[:, 1:]
+    _, worst_ratio = mean_and_least(
+        later.ravel(), np.full(len(later), later.shape[1]), _WORD_FRAMES
+    )
+    surplus, least_surplus = mean_and_least(by_state - usual, chains.sizes, _WORD_STATES)
     return Measures(
-        ratio=sums[:, -1] / along.shape[1],
-        worst_ratio=(sums[:, word:] - sums[:, :-word]).min(axis=1) / word,
-        shortfall=(shortfalls[stops] - shortfalls[firsts]) / chains.sizes,
-        worst_shortfall=np.maximum.reduceat(by_word, firsts),
+        ratio=along.sum(axis=1) / along.shape[1],
+        worst_ratio=worst_ratio,
+        shortfall=-surplus,
+        worst_shortfall=-least_surplus,
         cosine=cosines @ loudness,
-        own_ratio=np.add.reduceat(usual, firsts) / chains.sizes,
+        own_ratio=np.add.reduceat(usual, chains.firsts) / chains.sizes,
         fewness=1 / takes,
         length=np.log(frames / 100),
         pitch_gap=np.minimum(np.abs(np.log(probe.pitch / pitch)), _OTHER_PITCH),
@@ -121,20 +121,8 @@ def measure(sounds: Sounds, probe: Envelope, models: Sequence[Arrays]) -> Measur
 def _best_paths(sounds: Sounds, frames: Frames, chains: Chains) -> _Paths:
     ratios = np.maximum(chains.ratios(frames, sounds.filler.score_samples(frames)), _WORST_RATIO)
     paths = KeywordSearch(chains.sizes, **_MOVES).align(ratios + (1 - _OUTSIDE))
-    chain, frame = np.nonzero(paths >= 0)
-    state = paths[chain, frame] + chains.firsts[chain]
-    along = np.full(paths.shape, _OUTSIDE, np.float64)
-    along[chain, frame] = ratios[frame, state]
-    cosines = np.zeros(paths.shape)
-    cosines[chain, frame] = np.vecdot(unit(frames)[frame], unit(chains.means)[state])
-
-    # A state that the path skipped is judged by the frame that skipped it. Speech that is too
-    # short to pass through a chain has no path, and all its states count as outside.
-    skips = np.flatnonzero(state[1:] - state[:-1] == 2) + 1
-    frame, state = np.concatenate([frame, frame[skips]]), np.concatenate([state, state[skips] - 1])
-    counts = np.bincount(state, minlength=ratios.shape[1])
-    above = np.bincount(state, ratios[frame, state] - _OUTSIDE, len(counts))
-    return _Paths(along, cosines, above / np.maximum(counts, 1) + _OUTSIDE)
+    cosines = unit(frames) @ unit(chains.means).T
+    return _Paths(*follow_paths(paths, chains.sizes, ratios, cosines, _OUTSIDE))
 
 
 def _loudness_and_timbre(take: Envelope) -> tuple[Values, Values]:
@@ -142,4 +130,4 @@ def _loudness_and_timbre(take: Envelope) -> tuple[Values, Values]:
     logs = log_power(take)[take.active][:_LONGEST]
     loudness = logs.sum(axis=1)
     loudness -= loudness.min() - 1
-    return loudness / loudness.sum(), logs.mean(axis=0) @ _TIMBRE
+    return loudness / loudness.sum(), logs.sum(axis=0) @ _TIMBRE / len(logs)
