@@ -1,5 +1,6 @@
 """Offline pass-phrase speaker recognition."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from speakerid.errors import (
@@ -27,6 +28,7 @@ from speakerid.results import (
 
 if TYPE_CHECKING:
     from speakerid.bank import SpeakerBank
+    from speakerid.embedding import embed
 
 __all__ = [
     "AudioError",
@@ -48,13 +50,13 @@ __all__ = [
     "UnknownSpeakerError",
     "UnknownTakeError",
     "Verification",
+    "embed",
 ]
 
 
-def __getattr__(name: str) -> "type[SpeakerBank]":
-    """Import the bank, and NumPy with it, only for those who use it."""
-    if name != "SpeakerBank":
+def __getattr__(name: str) -> object:
+    """Import these, and NumPy with them, only for those who use them."""
+    modules = {"SpeakerBank": "bank", "embed": "embedding"}
+    if name not in modules:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from speakerid.bank import SpeakerBank
-
-    return SpeakerBank
+    return getattr(import_module(f"{__name__}.{modules[name]}"), name)

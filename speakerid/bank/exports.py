@@ -13,9 +13,11 @@ import msgspec
 
 from speakerid.bank.feedback import MAX_TAKES, Offer
 from speakerid.bank.foreign_takes import check_takes, feature_settings
+from speakerid.bank.networks import ENROL_AGAIN
 from speakerid.errors import BankError, SettingsError, UnknownSpeakerError
 from speakerid.model_files import ModelFile, nest
 from speakerid.names import clean_name
+from speakerid.network.network import Network, without_embedding
 from speakerid.recipes import describe_recipe, make_recipe
 from speakerid.recipes.base import Arrays, Model, Recipe, Takes
 from speakerid.results import TakeFeedback
@@ -32,10 +34,11 @@ class _Speaker(msgspec.Struct):
     takes: Annotated[int, msgspec.Meta(ge=1, le=MAX_TAKES)]
 
 
-class _Contents(msgspec.Struct):
+class _Contents(msgspec.Struct, omit_defaults=True):
     recipe: str
     settings: dict[str, Any]
     speakers: Annotated[list[_Speaker], msgspec.Meta(min_length=1, max_length=MAX_EXPORTED_TAKES)]
+    network: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Export:
     settings: dict[str, Any]
     """Those of the recipe's settings that shape features."""
     speakers: dict[str, Takes]
+    network: str | None
+    """The SHA-256 of the network whose embeddings the takes hold."""
 
     def make_recipe(self, settings: Mapping[str, Any]) -> Recipe:
         """Return a recipe that can use these takes, with further settings."""
@@ -71,6 +76,14 @@ class Export:
         ]:
             raise BankError(f"{self.path}: its takes were made with {'; '.join(differing)}")
 
+    def check_network(self, network: Network | None) -> None:
+        """Raise BankError if a bank has a network, and the takes lack its embeddings."""
+        if network and network.sha256 != self.network:
+            raise BankError(
+                f"{self.path}: its takes were not made with this bank's network, {network}; "
+                f"import them into a bank without one. Otherwise, {ENROL_AGAIN}"
+            )
+
     def choose(self, names: list[str] | None, rename: Mapping[str, str]) -> dict[str, str]:
         """Map the name that each chosen speaker is to have to their name in the file."""
         if not isinstance(rename, Mapping):
@@ -85,17 +98,24 @@ class Export:
             raise SettingsError("renaming would give two speakers the same name")
         return chosen
 
-    def offers(self, name: str, recipe: Recipe, model: Model) -> Iterator[Offer]:
+    def offers(
+        self, name: str, recipe: Recipe, network: Network | None, model: Model
+    ) -> Iterator[Offer]:
         """Yield a speaker's takes, or raise BankError if the recipe cannot have made them."""
+        takes = self.speakers[name]
+        if self.network and not network:
+            takes = list(map(without_embedding, takes))
         try:
-            check_takes(self.speakers[name], recipe, model)
+            check_takes(takes, recipe, network, model)
         except ValueError as error:
             raise BankError(f"{self.path}: the takes of {name!r} are not valid: {error}") from error
-        for number, take in enumerate(self.speakers[name], 1):
+        for number, take in enumerate(takes, 1):
             yield TakeFeedback(f"take {number}", used=True), pack(take)
 
 
-def write_export(path: Path, store: Store, recipe: Recipe, names: list[str]) -> None:
+def write_export(
+    path: Path, store: Store, recipe: Recipe, network: Network | None, names: list[str]
+) -> None:
     """Write these speakers, and nothing of anyone else, to a new file."""
     speakers: list[_Speaker] = []
     arrays: dict[str, Any] = {}
@@ -113,7 +133,12 @@ def write_export(path: Path, store: Store, recipe: Recipe, names: list[str]) -> 
             speakers.append(_Speaker(name, len(takes)))
             for number, take in enumerate(takes):
                 arrays |= nest(f"{place}.{number}", unpack(take))
-    contents = _Contents(describe_recipe(recipe)[0], feature_settings(recipe), speakers)
+    contents = _Contents(
+        describe_recipe(recipe)[0],
+        feature_settings(recipe),
+        speakers,
+        network.sha256 if network else None,
+    )
     EXPORT_FILE.write(path, msgspec.to_builtins(contents), arrays, replace=False)
 
 
@@ -122,7 +147,8 @@ def read_export(path: Path) -> Export:
     header, arrays = EXPORT_FILE.read(path)
     try:
         contents = msgspec.convert(header, _Contents)
-        return Export(path, contents.recipe, contents.settings, _takes(contents.speakers, arrays))
+        takes = _takes(contents.speakers, arrays)
+        return Export(path, contents.recipe, contents.settings, takes, contents.network)
     except (ValueError, SettingsError, msgspec.ValidationError) as error:
         raise BankError(f"{path}: it is not a valid speaker export: {error}") from None
 

@@ -37,7 +37,7 @@ Offer = tuple[TakeFeedback, bytes | None]
 """What a take shows by itself, and its features unless it is unusable."""
 
 
-def _each_recording(groups: Iterable[Recordings]) -> Iterator[Any]:
+def each_recording(groups: Iterable[Recordings]) -> Iterator[Any]:
     """Flatten lists of recordings, in which a lone recording may stand for a list."""
     return chain.from_iterable(
         group if isinstance(group, Iterable) and not _is_lone(group) else [group]
@@ -67,7 +67,7 @@ def read_takes(
 ) -> Iterator[Offer]:
     """Read recordings one at a time. One that repeats the phrase gives a take for each saying."""
     count = 0
-    for position, recording in enumerate(_each_recording(groups)):
+    for position, recording in enumerate(each_recording(groups)):
         check_take_count(count + 1, name)
         # A mistyped name is the caller's mistake, not a flaw of one take.
         check_files_exist([recording])

@@ -14,6 +14,8 @@ from numpy.typing import DTypeLike
 from speakerid.audio.limits import MAX_SECONDS
 from speakerid.features.endpoints import HOP, RATE
 from speakerid.features.envelope import NARROW, WIDE, Envelope
+from speakerid.network.network import EMBEDDING, QUALITY, Network, without_embedding
+from speakerid.network.takes import Quality
 from speakerid.recipes import describe_recipe
 from speakerid.recipes.base import Arrays, Model, Recipe, Takes
 
@@ -22,6 +24,7 @@ _LEAST_ACTIVE_FRAMES = 15
 _SNR_DB = (-100, 200)
 _PITCH_HZ = (40, 1000)
 _MEAN_POWER = (0.01, 2)  # It is 1, less whatever a peak lost to the one byte that stores it.
+_LARGEST_EMBEDDING = 1e12  # Its square must fit in float32.
 _PAPER_BANDS_HZ = (2000, 4000, 5500, 8000)
 _LOG_ENERGY_SPAN = 50  # nats, from the floor to a frame at full scale
 _PAPER_FEATURE_SETTINGS = (
@@ -43,13 +46,15 @@ def feature_settings(recipe: Recipe) -> dict[str, Any]:
     return {key: settings[key] for key in shaping}
 
 
-def check_takes(takes: Takes, recipe: Recipe, model: Model) -> None:
+def check_takes(takes: Takes, recipe: Recipe, network: Network | None, model: Model) -> None:
     """Raise ValueError, with the cause, unless these could be one speaker's takes."""
     name, settings = describe_recipe(recipe)
     for take in takes:
         _check_finite(take)
+        if network:
+            _check_embedding(take, network)
         if name in _KNOWN_RECIPES:
-            _KNOWN_RECIPES[name][1](take, settings)
+            _KNOWN_RECIPES[name][1](without_embedding(take) if network else take, settings)
     try:
         _rehearse(takes, model)
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
@@ -77,6 +82,18 @@ def _check_envelope(take: Arrays, _: dict[str, Any]) -> None:
     _check_range("pitch", take["pitch"], *_PITCH_HZ)
     envelope = Envelope.from_arrays(take)
     _check_range("the mean power", envelope.power[envelope.active].mean(), *_MEAN_POWER)
+
+
+def _check_embedding(take: Arrays, network: Network) -> None:
+    for name, size in {EMBEDDING: len(network.scale.centre), QUALITY: len(Quality._fields)}.items():
+        if name not in take or take[name].dtype != np.float32 or take[name].shape != (size,):
+            raise ValueError(f"{name} must be {size} numbers in float32")
+    _check_range("the size of an embedding", np.abs(take[EMBEDDING]).max(), 0, _LARGEST_EMBEDDING)
+    seconds, snr, narrow = take[QUALITY]
+    _check_range("seconds", seconds, 0, MAX_SECONDS)
+    _check_range("snr", snr, *_SNR_DB)
+    if narrow != (np.shape(take.get("levels", 0))[-1:] == (NARROW,)):
+        raise ValueError("the embedding's band must be that of the levels")
 
 
 def _check_cepstra(take: Arrays, settings: dict[str, Any]) -> None:

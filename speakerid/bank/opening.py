@@ -4,15 +4,20 @@ import json
 import os
 import stat
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from speakerid.bank.migration import current_background, current_recipe, migrate
+from speakerid.bank.networks import NETWORK_PART, Embedder, measured, own_network
 from speakerid.errors import BankError, SettingsError
+from speakerid.progress import Progress
 from speakerid.recipes import DEFAULT_RECIPE, RECIPES, describe_recipe, make_recipe
 from speakerid.recipes.base import Arrays, Recipe
 from speakerid.store.blobs import pack
 from speakerid.store.database import Database, create_private
 from speakerid.store.tables import Store
+
+if TYPE_CHECKING:
+    from speakerid.network.network import Network
 
 FilePath = str | os.PathLike[str]
 
@@ -25,13 +30,22 @@ def as_path(path: FilePath) -> Path:
 
 
 def open_store(
-    path: Path | None, *, recipe: str | Recipe | None, background: FilePath | None, create: bool
-) -> tuple[Store, Recipe]:
-    """Open or create a bank. A recipe or background that is asked for must be the bank's own."""
+    path: Path | None,
+    *,
+    recipe: str | Recipe | None,
+    background: FilePath | None,
+    embedder: "Embedder | None",
+    create: bool,
+    progress: Progress,
+) -> tuple[Store, Recipe, "Network | None"]:
+    """Open or create a bank. Any recipe, background or network asked for must be the bank's own."""
     asked = make_recipe(recipe, {}) if isinstance(recipe, str) else recipe
     if asked is not None:
         _stored_form(asked)
     arrays = None if background is None else _read_background(as_path(background))
+    if embedder is not None and create and not (path and os.path.lexists(path)):
+        # Before the file is made, so that a bad network leaves nothing behind.
+        embedder = measured(embedder, asked, progress)
     if path is not None:
         if create:
             create_private(path)
@@ -41,17 +55,19 @@ def open_store(
         if store.database.is_blank():
             if not create:
                 raise BankError(f"{store.database.label}: it is empty, not a speaker bank")
-            _initialise(store, asked or make_recipe(DEFAULT_RECIPE, {}), arrays)
+            embedder = None if embedder is None else measured(embedder, asked, progress)
+            _initialise(store, asked or make_recipe(DEFAULT_RECIPE, {}), arrays, embedder)
         if arrays is not None and pack(arrays) != current_background(store):
             raise SettingsError(
                 f"{store.database.label} keeps the background that it was made with; "
                 "make a new bank to use another"
             )
         own = _own_recipe(store.database.label, *current_recipe(store), recipe)
+        network = own_network(store, embedder)
         if store.database.is_outdated():
             store = migrate(store, own)
         store.database.leave_wal()  # Only now, because a file that is refused stays as it was.
-        return store, own
+        return store, own, network
     except BaseException:
         store.database.close()
         raise
@@ -83,11 +99,17 @@ def _stored_form(recipe: Recipe) -> tuple[str, str]:
         raise SettingsError(f"a recipe's settings must be JSON values: {error}") from None
 
 
-def _initialise(store: Store, recipe: Recipe, background: Arrays | None) -> None:
+def _initialise(
+    store: Store, recipe: Recipe, background: Arrays | None, network: "Network | None"
+) -> None:
     if background is None:
         background = recipe.default_background()
-    learnt = recipe.learn(background, [])
-    store.initialise(*_stored_form(recipe), pack(background), pack(learnt))
+    name, settings = _stored_form(recipe)
+    parts = {"recipe": name.encode(), "settings": settings.encode(), "background": pack(background)}
+    parts["learnt"] = pack(recipe.learn(background, []))
+    if network:
+        parts[NETWORK_PART] = pack(network.arrays())
+    store.initialise(parts)
 
 
 def _own_recipe(

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from speakerid.bank.calibration import CALIBRATION_PART, CalibratedGallery, Calibration
 from speakerid.recipes.base import Arrays, Gallery, Model, Recipe
 from speakerid.recipes.searching import SearchingGallery
 from speakerid.store.blobs import DamagedError, unpack
@@ -82,6 +83,9 @@ class Roster:
                     self._keys = _Keys.nobody(self._store, fit)
                 keys = self._keys = self._keys.updated(self._store)
                 gallery = self.model().gallery(keys.matrix, keys.detail) if keys.ids else None
+                if gallery and (stored := self._store.optional_part(CALIBRATION_PART)):
+                    correction = Calibration(**unpack(stored)).for_size(len(keys.ids))
+                    gallery = CalibratedGallery(gallery, correction)
                 searching = gallery if isinstance(gallery, SearchingGallery) else None
                 rows = {name: row for row, name in enumerate(keys.names)}
                 self._snapshot = revision, Snapshot(keys.names, rows, gallery, searching)

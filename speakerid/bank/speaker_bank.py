@@ -3,17 +3,19 @@
 import dataclasses
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 import numpy as np
 
 from speakerid import decision
 from speakerid.audio import Recording, load_parties
 from speakerid.bank import feedback
+from speakerid.bank.calibration import CALIBRATION_PART
 from speakerid.bank.changes import apply_change
 from speakerid.bank.feedback import Offer, Recordings
 from speakerid.bank.finding import Finder
 from speakerid.bank.listener import Listener
+from speakerid.bank.networks import Embedder, with_network
 from speakerid.bank.opening import FilePath, as_path, open_store
 from speakerid.bank.owners import TakeOwners
 from speakerid.bank.roster import KEY_TYPE, Roster, Snapshot
@@ -24,9 +26,12 @@ from speakerid.names import clean_name
 from speakerid.progress import Progress, quietly
 from speakerid.recipes.base import Evidence, Recipe, Voiceprint
 from speakerid.results import Candidate, Enrolment, Identification, Take, TakeFeedback, Verification
-from speakerid.store.blobs import unpack
+from speakerid.store.blobs import pack, unpack
 from speakerid.store.spool import Spool, open_spool
 from speakerid.store.tables import unknown_speaker
+
+if TYPE_CHECKING:
+    from speakerid.bank.calibrating import HeldOutRates
 
 EMPTY_BANK = "empty bank"
 DIFFERENT_BANDWIDTH = "different bandwidth"
@@ -50,6 +55,10 @@ class SpeakerBank:
     A new bank takes a `recipe` (a name or an instance; "passphrase" by default) and a `background`
     file, and keeps them. With `create=False` a missing file is an error. Threads may share a bank,
     and processes may each open the same file. Every change is all-or-nothing.
+
+    It may also take an `embedder`: a speaker network's ONNX file, or hf://OWNER/REPO/FILE. The
+    first bank on a machine measures that network, and tells `progress`. Later, `embedder` is needed
+    only to say where the file has moved.
     """
 
     def __init__(
@@ -58,13 +67,21 @@ class SpeakerBank:
         *,
         recipe: str | Recipe | None = None,
         background: FilePath | None = None,
+        embedder: "Embedder | None" = None,
         create: bool = True,
+        progress: Progress = quietly,
     ) -> None:
         self.path = None if path is None else as_path(path)
-        self._store, self.recipe = open_store(
-            self.path, recipe=recipe, background=background, create=create
+        self._store, self.recipe, self._network = open_store(
+            self.path,
+            recipe=recipe,
+            background=background,
+            embedder=embedder,
+            create=create,
+            progress=progress,
         )
-        self._roster = Roster(self._store, self.recipe)
+        self._recipe = with_network(self.recipe, self._network)
+        self._roster = Roster(self._store, self._recipe)
 
     def enroll(
         self,
@@ -107,7 +124,7 @@ class SpeakerBank:
         model = self._roster.model()
         offers = {
             name: feedback.read_takes(
-                map(speakers.__getitem__, typed), self.recipe, model, name=name
+                map(speakers.__getitem__, typed), self._recipe, model, name=name
             )
             for name, typed in _spellings(speakers).items()
         }
@@ -120,7 +137,7 @@ class SpeakerBank:
         """
         name = None if name is None else clean_name(name)
         held = [] if name is None else self._store.takes(name)
-        offers = feedback.read_takes([recordings], self.recipe, self._roster.model(), name=name)
+        offers = feedback.read_takes([recordings], self._recipe, self._roster.model(), name=name)
         owners = TakeOwners(self._store)
         return feedback.review_takes(offers, held, self._roster, owners, name=name)[0]
 
@@ -176,7 +193,7 @@ class SpeakerBank:
         """
         return Listener(
             self._roster,
-            self.recipe,
+            self._recipe,
             rate=rate,
             false_accept_rate=false_accept_rate,
             rejections=rejections,
@@ -193,7 +210,7 @@ class SpeakerBank:
                 apply_change(
                     self._store,
                     self._roster,
-                    self.recipe,
+                    self._recipe,
                     takes=nobody,
                     removed=name,
                     progress=progress,
@@ -221,7 +238,7 @@ class SpeakerBank:
                 apply_change(
                     self._store,
                     self._roster,
-                    self.recipe,
+                    self._recipe,
                     takes=takes,
                     replacing=True,
                     progress=progress,
@@ -242,7 +259,7 @@ class SpeakerBank:
         """Write the takes of one or more speakers to a new, private file. They stay enrolled."""
         from speakerid.bank.exports import write_export
 
-        write_export(as_path(path), self._store, self.recipe, _chosen(names))
+        write_export(as_path(path), self._store, self.recipe, self._network, _chosen(names))
 
     def import_speakers(
         self,
@@ -262,14 +279,57 @@ class SpeakerBank:
 
         export = read_export(as_path(path))
         export.check_recipe(self.recipe)
+        export.check_network(self._network)
         chosen = export.choose(None if names is None else _chosen(names), rename or {})
         model = self._roster.model()
-        offers = {new: export.offers(old, self.recipe, model) for new, old in chosen.items()}
+        offers = {
+            new: export.offers(old, self.recipe, self._network, model)
+            for new, old in chosen.items()
+        }
         return self._admit(offers, existing, progress, vetted=True)
+
+    def calibrate(
+        self,
+        takes: Mapping[str, Recordings],
+        tests: Mapping[str, Recordings],
+        *,
+        dry_run: bool = False,
+        progress: Progress = quietly,
+    ) -> "list[HeldOutRates]":
+        """Fit the thresholds to labelled recordings, and return the error rates before and after.
+
+        Both map the names of 20 or more people, who all say one phrase, to their recordings. They
+        are not enrolled, and nothing of them is kept. Too few are a ModelError.
+        """
+        from speakerid.bank.calibrating import calibrate
+
+        calibration, rates = calibrate(
+            self._recipe, self._roster.background, takes, tests, progress
+        )
+        if not dry_run:
+            self._store.put_part(CALIBRATION_PART, pack(calibration._asdict()))
+        return rates
+
+    def undo_calibration(self) -> bool:
+        """Go back to the shipped calibration, and say whether that is a change."""
+        if self._store.optional_part(CALIBRATION_PART) is None:
+            return False
+        self._store.put_part(CALIBRATION_PART, None)
+        return True
+
+    def load_embedder(self) -> None:
+        """Load any network now, not with the first recording. A missing file is a ModelError."""
+        if self._network:
+            self._network.load()
 
     def close(self) -> None:
         """Let go of the file. Every change is already saved."""
         self._store.database.close()
+
+    @property
+    def embedder(self) -> str | None:
+        """Where the bank's network is, or None if it has none."""
+        return self._network.source if self._network else None
 
     @property
     def speakers(self) -> list[str]:
@@ -359,7 +419,7 @@ class SpeakerBank:
             apply_change(
                 self._store,
                 self._roster,
-                self.recipe,
+                self._recipe,
                 takes=takes,
                 replacing=existing == "replace",
                 progress=progress,
@@ -382,7 +442,7 @@ class SpeakerBank:
                 raise unknown_speaker(claimed)
             row = None if claimed is None else snapshot.rows[claimed]
             if gallery:
-                finder = Finder(self.recipe, gallery, snapshot.searching, min(top, size), row)
+                finder = Finder(self._recipe, gallery, snapshot.searching, min(top, size), row)
                 if finding := finder.best(parties):
                     candidates = _candidates(finding.evidence, snapshot.names, top=top, claimed=row)
                     return _Comparison(candidates, size, None, finding.speech.span)

@@ -35,6 +35,9 @@ _COMMANDS = {
     "serve": "serve:serve",
     "wyoming": "wyoming:wyoming",
     "experiment": "experiment:experiment",
+    "score": "research:score",
+    "embed": "research:embed",
+    "calibrate": "calibrate:calibrate",
     "background": "background:background",
     "voice": "voice:voice",
 }

@@ -21,6 +21,11 @@ class _GivenPath(click.Path):
 ANY_PATH = _GivenPath(path_type=Path, readable=False)
 
 bank_argument = click.argument("bank_path", metavar="BANK", type=ANY_PATH)
+embedder_option = click.option(
+    "--embedder",
+    metavar="FILE",
+    help="A speaker network: an ONNX file, or hf://OWNER/REPO/FILE. A bank remembers its own.",
+)
 
 
 def read_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -37,8 +42,8 @@ def read_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...])
     return settings
 
 
-def open_bank(path: Path) -> "SpeakerBank":
+def open_bank(path: Path, embedder: str | None = None) -> "SpeakerBank":
     """Open a bank that must exist."""
     from speakerid.bank import SpeakerBank
 
-    return SpeakerBank(path, create=False)
+    return SpeakerBank(path, embedder=embedder, create=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from speakerid.cli.arguments import ANY_PATH, bank_argument, read_settings
+from speakerid.cli.arguments import ANY_PATH, bank_argument, embedder_option, read_settings
 from speakerid.cli.output import ERROR, json_option, print_json, progress, safe
 from speakerid.cli.raw_audio import AsRecording, as_it_is, raw_audio_options
 from speakerid.cli.recording import device_option, record_takes
@@ -65,10 +65,12 @@ _background_option = click.option(
 )
 @_settings_option
 @_background_option
+@embedder_option
 @raw_audio_options
 @json_option
 def enroll(
     bank_path: Path,
+    embedder: str | None,
     name: str | None,
     files: tuple[Path, ...],
     manifest: Path | None,
@@ -88,7 +90,10 @@ def enroll(
     tuned = make_recipe(recipe or DEFAULT_RECIPE, settings) if settings else None
     if record and name is not None and not (files or manifest):
         name = clean_name(name)
-        with _advising_on_existing(), _rehearsal(bank_path, tuned or recipe, background) as bank:
+        with (
+            _advising_on_existing(),
+            _rehearsal(bank_path, tuned or recipe, background, embedder) as bank,
+        ):
             takes = record_takes(bank, name, existing, count, device)
     elif manifest and name is None and not record:
         speakers = _read_speakers(manifest, as_recording)
@@ -109,7 +114,9 @@ def enroll(
             return list(bank.enroll_many(speakers, existing=existing, progress=report).values())
         return [bank.enroll(name, takes, existing=existing, progress=report)]
 
-    results = _apply(change, bank_path, tuned or recipe, background, quiet_if_piped=not manifest)
+    results = _apply(
+        change, bank_path, tuned or recipe, background, embedder, quiet_if_piped=not manifest
+    )
     _report(results, as_json=as_json, every_take=not manifest)
 
 
@@ -121,9 +128,11 @@ def enroll(
 @_existing_option
 @_settings_option
 @_background_option
+@embedder_option
 @json_option
 def import_speakers(
     bank_path: Path,
+    embedder: str | None,
     file: Path,
     names: tuple[str, ...],
     new_name: str | None,
@@ -155,7 +164,7 @@ def import_speakers(
         )
         return list(enrolments.values())
 
-    results = _apply(change, bank_path, recipe, background, quiet_if_piped=True)
+    results = _apply(change, bank_path, recipe, background, embedder, quiet_if_piped=True)
     _report(results, as_json=as_json, every_take=False)
 
 
@@ -164,6 +173,7 @@ def _apply(
     bank_path: Path,
     recipe: "str | Recipe | None",
     background: Path | None,
+    embedder: str | None,
     *,
     quiet_if_piped: bool,
 ) -> list[Enrolment]:
@@ -172,7 +182,12 @@ def _apply(
     is_new = not bank_path.exists()
     with progress(quiet_if_piped=quiet_if_piped) as report, _advising_on_existing():
         results = change_or_create(
-            bank_path, lambda bank: change(bank, report), recipe=recipe, background=background
+            bank_path,
+            lambda bank: change(bank, report),
+            recipe=recipe,
+            background=background,
+            embedder=embedder,
+            progress=report,
         )
     if is_new and bank_path.exists():
         click.echo(f"Made a new bank, {safe(bank_path)}", err=True)
@@ -190,13 +205,16 @@ def _advising_on_existing() -> Iterator[None]:
 
 
 def _rehearsal(
-    bank_path: Path, recipe: "str | Recipe | None", background: Path | None
+    bank_path: Path, recipe: "str | Recipe | None", background: Path | None, embedder: str | None
 ) -> "SpeakerBank":
     """Return the bank or, if it is missing, one like it in memory."""
     from speakerid.bank import SpeakerBank
 
     path = bank_path if bank_path.exists() else None
-    return SpeakerBank(path, recipe=recipe, background=background)
+    with progress() as report:
+        return SpeakerBank(
+            path, recipe=recipe, background=background, embedder=embedder, progress=report
+        )
 
 
 def _report(results: list[Enrolment], *, as_json: bool, every_take: bool) -> None:

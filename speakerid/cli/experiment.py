@@ -8,7 +8,7 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from speakerid.cli.arguments import read_settings
+from speakerid.cli.arguments import embedder_option, read_settings
 from speakerid.cli.output import json_option, print_json, progress, safe
 from speakerid.cli.workers import worker_options
 from speakerid.experiments.catalogue import PROTOCOLS, SPECS
@@ -60,6 +60,7 @@ def _extras(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Use this background model in every system.",
 )
+@embedder_option
 @click.option(
     "--extras",
     metavar="LIST",
@@ -93,6 +94,7 @@ def experiment(
     recipe: str | None,
     settings: dict[str, Any],
     background: Path | None,
+    embedder: str | None,
     extras: tuple[Extra, ...] | None,
     draws: int | None,
     scenarios: bool,
@@ -119,7 +121,7 @@ def experiment(
 
     if (beside or surroundings) and not scenarios:
         raise click.UsageError("--beside and --surroundings need --scenarios")
-    spec = load_spec(spec_name).with_recipe(recipe, settings, background)
+    spec = load_spec(spec_name).with_recipe(recipe, settings, background, embedder)
     spec = replace(
         spec, extras=spec.extras if extras is None else extras, draws=draws or spec.draws
     )

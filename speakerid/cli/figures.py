@@ -19,6 +19,8 @@ _COLUMNS = {
     "wrong_phrases_accepted": ("wrong words", "accepted"),
     "correctly_named": ("rightly", "named"),
     "strangers_named": ("strangers", "named"),
+    "min_dcf": ("minDCF", "x 100"),
+    "cllr": ("Cllr", "x 100"),
 }
 _SCENARIO_COLUMNS = {
     "true_speakers_accepted": ("true", "accepted"),

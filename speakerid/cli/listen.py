@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from speakerid.cli.arguments import ANY_PATH, bank_argument, open_bank
+from speakerid.cli.arguments import ANY_PATH, bank_argument, embedder_option, open_bank
 from speakerid.cli.output import NO_MATCH, json_option, print_json, safe
 from speakerid.cli.recording import device_option
 from speakerid.decision import LISTEN_RATE
@@ -41,9 +41,11 @@ false_accept_rate_option = click.option(
 @click.option("--channels", type=click.IntRange(1), metavar="N", help="Theirs, if not 1.")
 @false_accept_rate_option
 @click.option("--once", is_flag=True, help="Stop at the first event.")
+@embedder_option
 @json_option
 def listen(
     bank_path: Path,
+    embedder: str | None,
     file: Path | None,
     device: str | None,
     false_accept_rate: float,
@@ -62,7 +64,7 @@ def listen(
     stated = {key: value for key, value in coding.items() if value is not None}
     raw = replace(RawAudio(file or "-", "s16le", 16000), **stated)
     heard = False
-    with open_bank(bank_path) as bank, ExitStack() as stack:
+    with open_bank(bank_path, embedder) as bank, ExitStack() as stack:
         if file == Path("-") or (file is None and device is None and _is_piped()):
             streams = [piped(io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer)), raw)]
         elif file:

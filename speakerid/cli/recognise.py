@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from speakerid.cli.arguments import ANY_PATH, bank_argument, open_bank
+from speakerid.cli.arguments import ANY_PATH, bank_argument, embedder_option, open_bank
 from speakerid.cli.output import ERROR, NO_MATCH, json_option, print_error, print_json, safe
 from speakerid.cli.raw_audio import AsRecording, raw_audio_options
 from speakerid.decision import IDENTIFY_RATE, VERIFY_RATE
@@ -25,12 +25,14 @@ from speakerid.results import Identification
     show_default=True,
     help="The share of strangers who may be given a name.",
 )
+@embedder_option
 @raw_audio_options
 @json_option
 @click.pass_context
 def identify(
     context: click.Context,
     bank_path: Path,
+    embedder: str | None,
     files: tuple[Path, ...],
     top: int,
     false_accept_rate: float,
@@ -42,7 +44,7 @@ def identify(
     Exits with 0 if every file has a match, 2 if any cannot be read, and otherwise 1.
     """
     status = 0
-    with open_bank(bank_path) as bank:
+    with open_bank(bank_path, embedder) as bank:
         for file in files:
             try:
                 found = bank.identify(
@@ -79,12 +81,14 @@ def _print(file: Path, found: Identification) -> None:
     show_default=True,
     help="The share of impostors who may be accepted.",
 )
+@embedder_option
 @raw_audio_options
 @json_option
 @click.pass_context
 def verify(
     context: click.Context,
     bank_path: Path,
+    embedder: str | None,
     name: str,
     file: Path,
     false_accept_rate: float,
@@ -92,7 +96,7 @@ def verify(
     as_json: bool,
 ) -> None:
     """Say whether NAME is speaking in FILE. Exits with 0 if so and 1 if not."""
-    with open_bank(bank_path) as bank:
+    with open_bank(bank_path, embedder) as bank:
         check = bank.verify(name, as_recording(file), false_accept_rate=false_accept_rate)
     if as_json:
         print_json({"file": file, **dataclasses.asdict(check)})

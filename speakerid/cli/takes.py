@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from speakerid.cli.arguments import ANY_PATH, bank_argument, open_bank
+from speakerid.cli.arguments import ANY_PATH, bank_argument, embedder_option, open_bank
 from speakerid.cli.output import NO_MATCH, json_option, print_json, progress, safe
 from speakerid.cli.raw_audio import AsRecording, raw_audio_options
 from speakerid.names import clean_name
@@ -47,12 +47,14 @@ def remove_take(bank_path: Path, name: str, take_id: str, as_json: bool) -> None
 @bank_argument
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=ANY_PATH)
 @click.option("--name", help="Review the files as more takes of this person.")
+@embedder_option
 @raw_audio_options
 @json_option
 @click.pass_context
 def review(
     context: click.Context,
     bank_path: Path,
+    embedder: str | None,
     files: tuple[Path, ...],
     name: str | None,
     as_recording: AsRecording,
@@ -62,7 +64,7 @@ def review(
 
     Exits with 0 if every take would be used, and otherwise 1.
     """
-    with open_bank(bank_path) as bank:
+    with open_bank(bank_path, embedder) as bank:
         verdicts = bank.review(list(map(as_recording, files)), name=name)
     for verdict in verdicts:
         if as_json:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from speakerid.cli.arguments import bank_argument, open_bank
+from speakerid.cli.arguments import bank_argument, embedder_option, open_bank
 from speakerid.cli.listen import false_accept_rate_option
 from speakerid.cli.sockets import listening_socket
 from speakerid.errors import MissingExtraError
@@ -23,14 +23,18 @@ from speakerid.errors import MissingExtraError
     help="0 takes any free port.",
 )
 @false_accept_rate_option
-def wyoming(bank_path: Path, host: str, port: int, false_accept_rate: float) -> None:
+@embedder_option
+def wyoming(
+    bank_path: Path, embedder: str | None, host: str, port: int, false_accept_rate: float
+) -> None:
     """Offer BANK to Home Assistant as a wake word, over the Wyoming protocol."""
     try:
         from speakerid.wake_service import serve
     except ModuleNotFoundError as error:
         raise MissingExtraError.for_extra("listen", f"this service needs {error.name}") from None
 
-    with open_bank(bank_path) as bank:
+    with open_bank(bank_path, embedder) as bank:
+        bank.load_embedder()
         bank.listen(false_accept_rate=false_accept_rate)  # Refuse now what every client would be.
         with listening_socket(host, port) as listening:
             address, port, *_ = listening.getsockname()

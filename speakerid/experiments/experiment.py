@@ -29,7 +29,7 @@ from speakerid.scratch import scratch_folder
 from speakerid.tables import write_table
 
 MAX_SCORES = 200_000_000
-"""Probes × speakers × runs. Audio streams through, but scores are held, at 9 bytes each."""
+"""Probes × speakers × runs. Audio streams through, but scores are held, at 13 bytes each."""
 
 Comparison = Callable[[], Difference]
 
@@ -54,7 +54,7 @@ def run_experiment(
     protocol = Protocol.from_rows(
         rows, enroll_sessions=spec.enroll_sessions, enroll_takes=spec.enroll_takes
     )
-    _check_feasible(spec, protocol)
+    _check_feasible(spec, protocol, progress)
     runner = Runner(protocol, executor, progress)
     runner.check_recordings()
 
@@ -91,7 +91,7 @@ def run_experiment(
     return result
 
 
-def _check_feasible(spec: Spec, protocol: Protocol) -> None:
+def _check_feasible(spec: Spec, protocol: Protocol, progress: Progress) -> None:
     """Refuse now what would otherwise fail after the systems before it have run."""
     systems = spec.grid()
     runs = len(systems) * len({CLEAN, *spec.extras} - {"small-banks"})
@@ -101,7 +101,7 @@ def _check_feasible(spec: Spec, protocol: Protocol) -> None:
             "use fewer probes, systems or extras"
         )
     for system in systems:
-        new_bank(system, None).close()
+        new_bank(system, None, progress).close()
 
 
 class _Findings:
@@ -167,6 +167,8 @@ def _run_by_run(spec: Spec, trials: Mapping[Run, Trials]) -> Iterator[Comparison
 
 def _write_scores(path: Path, protocol: Protocol, trials: Trials) -> None:
     speakers = list(protocol.enrolment)
+    with_phrases = [] if np.isnan(trials.phrases).all() else speakers
+    every_phrase = trials.phrases[:, : len(with_phrases)]
     rows = (
         [
             str(row.path),
@@ -175,10 +177,14 @@ def _write_scores(path: Path, protocol: Protocol, trials: Trials) -> None:
             "" if named == NOBODY else speakers[named],
             reason or "",
             *(score if score > -np.inf else "" for score in scores.round(6).tolist()),
+            *(
+                score if score > -np.inf else ""
+                for score in phrases.astype(float).round(4).tolist()
+            ),
         ]
-        for row, named, reason, scores in zip(
-            protocol.probes, trials.named, trials.reason, trials.scores, strict=True
+        for row, named, reason, scores, phrases in zip(
+            protocol.probes, trials.named, trials.reason, trials.scores, every_phrase, strict=True
         )
     )
     header = ["path", "speaker", "role", "named", "reason", *(f"score {s}" for s in speakers)]
-    write_table(path, header, rows)
+    write_table(path, header + [f"phrase {speaker}" for speaker in with_phrases], rows)

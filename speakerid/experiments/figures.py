@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from speakerid.experiments.trials import NOBODY, Trials
+from speakerid.recipes.likelihood import log_likelihood_ratios
 from speakerid.reporting import metrics
 from speakerid.reporting.metrics import Estimate, Statistic
 
@@ -21,6 +22,9 @@ class Figures:
 
     identification_error: Estimate | None
     eer: Estimate | None
+    min_dcf: Estimate | None
+    """This and `cllr` are costs over the EER's trials, where 1 is that of knowing nothing."""
+    cllr: Estimate | None
     tests: int
     unscored_tests: int
     """Test rows with no score for their own speaker, as when the row or every take of that speaker
@@ -69,9 +73,12 @@ def measure(trials: Trials) -> Figures:
     scored = _scored(tests)
     error, eer = _accuracy(tests)
     scored_error, scored_eer = (error, eer) if scored is tests else _accuracy(scored)
+    min_dcf, cllr = _costs(tests) if eer else (None, None)
     return Figures(
         identification_error=error,
         eer=eer,
+        min_dcf=min_dcf,
+        cllr=cllr,
         tests=len(tests.own),
         unscored_tests=len(tests.own) - len(scored.own),
         scored_identification_error=scored_error,
@@ -154,6 +161,21 @@ def _accuracy(tests: Trials) -> tuple[Estimate | None, Estimate | None]:
         return None, None
     error = _rate(tests.best != tests.own, tests.speaker)
     return error, metrics.by_person(_eer(tests), tests.speaker)
+
+
+def _costs(tests: Trials) -> tuple[Estimate, Estimate]:
+    """Return minDCF and Cllr."""
+    min_dcf = metrics.PooledTrials(tests.scores, tests.own).min_dcf
+    # Every row has as many trials of each kind, so Cllr is the mean of the rows'.
+    columns = np.arange(tests.scores.shape[1])
+    cllrs = [
+        metrics.cllr(log_likelihood_ratios(scores, gain), columns == own)
+        for scores, gain, own in zip(tests.scores, tests.gain, tests.own, strict=True)
+    ]
+    return (
+        metrics.by_person(min_dcf, tests.speaker),
+        metrics.by_person(metrics.mean_of(cllrs), tests.speaker),
+    )
 
 
 def _own_claim(trials: Trials) -> NDArray[np.bool_]:

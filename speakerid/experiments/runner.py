@@ -75,6 +75,7 @@ class Runner:
                 bank.path,
                 speakers,
                 probes[part],
+                embedder=bank.embedder,
                 seeds=seeds[part] if run == "degraded" else None,
             )
             for (_, run), bank in banks.items()

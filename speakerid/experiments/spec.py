@@ -43,6 +43,7 @@ class System(_Section, frozen=True):
     recipe: str = DEFAULT_RECIPE
     settings: dict[str, Any] = {}
     background: str | None = None
+    embedder: str | None = None
     published: Published = Published()
 
     @property
@@ -111,16 +112,21 @@ class Spec(_Section, frozen=True):
         ]
 
     def with_recipe(
-        self, recipe: str | None, settings: Mapping[str, Any], background: Path | None
+        self,
+        recipe: str | None,
+        settings: Mapping[str, Any],
+        background: Path | None,
+        embedder: str | None = None,
     ) -> Self:
         """Change what is given in every system. Setting the swept value ends the sweep."""
-        changed = recipe or settings or background
+        changed = recipe or settings or background or embedder
         systems = tuple(
             replace(
                 system,
                 recipe=recipe or system.recipe,
                 settings={**system.settings, **settings},
                 background=str(background.absolute()) if background else system.background,
+                embedder=_from_folder(Path.cwd(), embedder) or system.embedder,
                 # They were published for other settings, or for another step.
                 published=Published() if changed else system.published,
             )
@@ -150,7 +156,18 @@ def load_spec(name: str | Path) -> Spec:
         raise ManifestError(f"{path}: {error}") from error
     folder = path.absolute().parent
     systems = (
-        replace(system, background=system.background and str(folder / system.background))
+        replace(
+            system,
+            background=system.background and str(folder / system.background),
+            embedder=_from_folder(folder, system.embedder),
+        )
         for system in spec.systems
     )
     return replace(spec, systems=tuple(systems))
+
+
+def _from_folder(folder: Path, embedder: str | None) -> str | None:
+    """Return a network's address as workers can use it, wherever they were started."""
+    if not embedder or "://" in embedder:
+        return embedder
+    return str(folder / Path(embedder).expanduser())

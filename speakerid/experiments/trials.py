@@ -18,8 +18,10 @@ from speakerid.experiments.degrade import degrade
 from speakerid.experiments.protocol import Protocol
 from speakerid.experiments.spec import System
 from speakerid.manifest import Row, fingerprint
+from speakerid.network.network import Network, shared_network
 from speakerid.progress import Progress, quietly
 from speakerid.recipes import make_recipe
+from speakerid.recipes.likelihood import network_gain
 
 NOBODY = -1
 
@@ -32,6 +34,7 @@ class Enrolled:
     seconds: float
     left_out: list[str]
     """Speakers with no usable take. Their test rows count as errors."""
+    embedder: str | None
     components: list[float]
     """The mean number of live Gaussians in each state, for the paper's recipe."""
 
@@ -46,6 +49,10 @@ class Trials:
     """The column of the person who spoke, or NOBODY."""
     scores: NDArray[np.float64]
     """Voice scores; -inf where there was no candidate, and NaN for a trial that is left out."""
+    phrases: NDArray[np.float32]
+    """Phrase scores, or NaN."""
+    gain: NDArray[np.float64]
+    """For each probe, its bank's `network_gain`."""
     verified: NDArray[np.bool_]
     named: NDArray[np.intp]
     reason: NDArray[Any]
@@ -105,14 +112,19 @@ def enrol(
         seconds = time.perf_counter() - started
         present = set(bank.speakers)
         left_out = [name for name in takes if name not in present]
-        return Enrolled(path, seconds, left_out, _components(bank, system))
+        return Enrolled(path, seconds, left_out, bank.embedder, _components(bank, system))
 
 
 def probe(
-    path: Path, speakers: Sequence[str], probes: Sequence[Row], *, seeds: range | None = None
+    path: Path,
+    speakers: Sequence[str],
+    probes: Sequence[Row],
+    *,
+    embedder: str | None = None,
+    seeds: range | None = None,
 ) -> Trials:
     """Try the probes against the bank at `path`. With a seed for each, degrade them first."""
-    with SpeakerBank(path, create=False) as bank:
+    with SpeakerBank(path, embedder=_network(embedder), create=False) as bank:
         return _try(bank, speakers, probes, seeds)
 
 
@@ -123,10 +135,19 @@ def enrol_and_probe(system: System, protocol: Protocol) -> Trials:
         return _try(bank, list(protocol.takes), protocol.probes, None)
 
 
-def new_bank(system: System, path: Path | None) -> SpeakerBank:
-    """Open an empty bank with the system's recipe and background."""
+def new_bank(system: System, path: Path | None, progress: Progress = quietly) -> SpeakerBank:
+    """Open an empty bank with the system's recipe, background and network."""
     recipe = make_recipe(system.recipe, system.settings)
-    return SpeakerBank(path, recipe=recipe, background=system.background)
+    return SpeakerBank(
+        path,
+        recipe=recipe,
+        background=system.background,
+        embedder=_network(system.embedder, progress),
+    )
+
+
+def _network(embedder: str | None, progress: Progress = quietly) -> Network | None:
+    return None if embedder is None else shared_network(embedder, progress)
 
 
 def _try(
@@ -138,6 +159,8 @@ def _try(
         role=np.array([row.role for row in probes], object),
         own=np.array([column.get(row.speaker, NOBODY) for row in probes]),
         scores=np.full((len(probes), len(speakers)), -np.inf),
+        phrases=np.full((len(probes), len(speakers)), np.nan, np.float32),
+        gain=np.full(len(probes), network_gain(bank.recipe, _network(bank.embedder))),
         verified=np.zeros((len(probes), len(speakers)), bool),
         named=np.empty(len(probes), np.intp),
         reason=np.empty(len(probes), object),
@@ -152,6 +175,7 @@ def _try(
         trials.reason[index] = found.reason
         scored = [column[candidate.name] for candidate in found.candidates]
         trials.scores[index, scored] = [candidate.score for candidate in found.candidates]
+        trials.phrases[index, scored] = [candidate.phrase_score for candidate in found.candidates]
         trials.verified[index, scored] = [candidate.verified for candidate in found.candidates]
     return trials
 

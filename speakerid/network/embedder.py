@@ -1,5 +1,6 @@
 """From samples to a network's embedding."""
 
+import hashlib
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ MAX_DIMENSIONS = 4096
 _FEWEST_FRAMES = 16
 # A network's memory grows with its input, so more frames than this go through in pieces.
 _MOST_FRAMES = 60 * FRAMES_PER_SECOND
+_MOST_REMEMBERED = 20_000
 
 
 class Embedder:
@@ -34,6 +36,7 @@ class Embedder:
         self._output = self._session.get_outputs()[-1].name
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.fbank = FBANKS[features or self._maker(metadata)]
+        self._remembered: dict[bytes, NDArray[np.float32]] | None = None
         self._centred = True
         if features == "sherpa-onnx":
             # It does what the metadata says, even where the makers do otherwise.
@@ -47,6 +50,20 @@ class Embedder:
 
     def embed_frames(self, frames: Frames) -> NDArray[np.float32]:
         """Return the embedding of log filter banks."""
+        if self._remembered is None:
+            return self._embed(frames)
+        key = hashlib.sha256(frames.tobytes()).digest()
+        if (embedding := self._remembered.get(key)) is None:
+            if len(self._remembered) >= _MOST_REMEMBERED:
+                self._remembered.clear()
+            embedding = self._remembered[key] = self._embed(frames)
+        return embedding
+
+    def remember(self) -> None:
+        """Keep embeddings from now on, for work that meets the same recordings in many banks."""
+        self._remembered = {}
+
+    def _embed(self, frames: Frames) -> NDArray[np.float32]:
         if self._centred:
             frames = frames - frames.mean(axis=0)
         frames = np.resize(frames, (max(len(frames), _FEWEST_FRAMES), BANDS))

@@ -50,6 +50,11 @@ def read_network(source: Source, *, download: bool = True) -> NetworkFile:
     return NetworkFile(source, content, hashlib.sha256(content).hexdigest())
 
 
+def locate(source: Source) -> str:
+    """Return the source by which workers, wherever they were started, find the same file."""
+    return read_network(source).source
+
+
 def _read(path: Path) -> bytes:
     if not path.exists():
         raise ModelError(f"{path}: there is no such file")

@@ -70,17 +70,15 @@ class Store:
         self.reading = database.reading
         self._checked = False
 
-    def initialise(self, recipe: str, settings: str, background: bytes, learnt: bytes) -> None:
+    def initialise(self, parts: Mapping[str, bytes]) -> None:
         """Lay out a blank file, unless another process has just done so."""
 
         def write(connection: sqlite3.Connection) -> None:
             for statement in _SCHEMA:
                 connection.execute(statement)
             connection.execute("INSERT INTO state VALUES (?, ?, 0)", (_token(), _token()))
-            _put_part(connection, "recipe", recipe.encode())
-            _put_part(connection, "settings", settings.encode())
-            _put_part(connection, "background", background)
-            _put_part(connection, "learnt", learnt)
+            for name, content in parts.items():
+                _put_part(connection, name, content)
 
         def lay_out() -> None:
             if self.database.is_blank():
@@ -102,6 +100,23 @@ class Store:
         with self.reading() as connection:
             row = connection.execute("SELECT content FROM parts WHERE name = ?", (name,)).fetchone()
             return unseal(row and row[0], name)
+
+    def optional_part(self, name: str) -> bytes | None:
+        """Return the "network" or "calibration" part, if the bank has it."""
+        with self.reading() as connection:
+            row = connection.execute("SELECT content FROM parts WHERE name = ?", (name,)).fetchone()
+            return row and unseal(row[0], name)
+
+    def put_part(self, name: str, content: bytes | None) -> None:
+        """Replace an optional part, or with None delete it, as a change of its own."""
+
+        def write(connection: sqlite3.Connection) -> None:
+            connection.execute("DELETE FROM parts WHERE name = ?", (name,))
+            if content is not None:
+                _put_part(connection, name, content)
+            connection.execute("UPDATE state SET revision = ?", (_token(),))
+
+        self.change(lambda: self.database.commit(write))
 
     def recipe(self) -> tuple[str, dict[str, Any]]:
         """Return the recipe's name and settings."""

@@ -62,10 +62,14 @@ def read_trials(
 ) -> TrialList:
     """Read lines of "1 ENROL TEST", "ENROL TEST target" or "ENROL TEST".
 
-    A name is a key of one of the `wav_scps`, or with none of those a path below `root`, which is
-    by default the list's folder. `models` has lines of "MODEL TAKE TAKE ...", like a spk2utt.
+    A name is a key of one of the `wav_scps`. With none, it is a path below `root`, by default the
+    list's folder, or else a key of a wav.scp beside the list.
+    `models` has lines of "MODEL TAKE TAKE ...", like a spk2utt.
     """
     model_names, test_names, model, test, is_target = _read_pairs(path)
+    beside = path.with_name("wav.scp")
+    if not wav_scps and beside.is_file() and not find_file(root or path.parent, test_names[0]):
+        wav_scps = [beside]
     scp = _read_tables(wav_scps)
     takes = _read_tables([models] if models else [])
     # Kaldi's tools take a wav.scp's paths from where they are run.

@@ -61,7 +61,7 @@ def run_scenarios(
     progress: Progress = quietly,
 ) -> ScenarioResult:
     """Write scenarios.html and scenarios.json into `out`."""
-    new_bank(system, None).close()
+    new_bank(system, None, progress).close()
     runner = Runner(protocol, executor, progress)
     runner.check_recordings()
     unheard = (surroundings or Surroundings()).half(for_training=False)

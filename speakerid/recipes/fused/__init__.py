@@ -1,0 +1,1 @@
+"""The default recipes with a speaker network as one more extractor."""
