@@ -158,7 +158,8 @@ def _spellings(text: str) -> Iterator[str]:
 
 def find_recordings(folder: Path) -> list[Path]:
     """Return the recordings at any depth in a folder, in the order in which people count."""
-    return [folder.joinpath(*parts) for parts in _files_under(folder, (), frozenset())]
+    files = _files_under(folder, (), frozenset())
+    return [folder.joinpath(*parts) for parts in files if _AUDIO_SUFFIX.search(parts[-1])]
 
 
 def _read_folders(root: Path, headerless: bool) -> list[Row]:

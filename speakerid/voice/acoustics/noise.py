@@ -44,7 +44,7 @@ def mean_harmonicity(samples: Floats, track: PitchTrack) -> float:
     """The harmonics-to-noise ratio in dB over the voiced frames, or NaN if there are none.
 
     A frame of a low voice holds one pulse or two, depending on where it falls, which moves the
-    mean by up to 0.6 dB. So the frames fall where Praat's do: evenly about the middle.
+    mean. So the frames fall where Praat's do: evenly about the middle.
     """
     room = len(samples) - round(2 * RATE / LOWEST)
     centres = np.arange(room % STEP // 2, room + 1, STEP) + (_LONGEST + _LAGS) // 2
