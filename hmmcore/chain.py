@@ -23,7 +23,7 @@ class ReadOnly:
     def __post_init__(self) -> None:
         for value in vars(self).values():
             if type(value) is np.ndarray:
-                value.setflags(False)
+                value.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(vars(self).values())
