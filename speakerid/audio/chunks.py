@@ -15,6 +15,7 @@ Samples: TypeAlias = NDArray[np.float32]
 
 _MIN_RATE = 8000  # A lower one carries too little of a voice.
 _LARGEST = 2.0**32  # Floats may be on the scale of any integer type.
+_STEP = np.float32(2**-15)
 _DC_BLOCKS = 16  # The offset is a running mean over about this many.
 
 
@@ -35,7 +36,7 @@ def read_chunk(chunk: Chunk) -> Samples:
     elif isinstance(chunk, bytes | bytearray | memoryview):
         if len(content := bytes(chunk)) % 2:
             raise AudioError(f"16-bit samples take an even number of bytes; got {len(content):,}")
-        return np.frombuffer(content, "<i2") * np.float32(2**-15)
+        return np.frombuffer(content, "<i2") * _STEP
     try:
         array = np.asarray(chunk)
     except ValueError:
@@ -61,7 +62,8 @@ class Blocks:
 
     def __init__(self, source_rate: int, rate: int, size: int) -> None:
         self._size = size
-        self._waiting = np.zeros(0, np.float32)
+        self._waiting: list[Samples] = []
+        self._count = 0  # of the samples that are waiting
         self._offset: float | None = None
         self._resampler = None
         if source_rate != rate:
@@ -73,13 +75,20 @@ class Blocks:
         """Return the blocks that are complete. The `last` samples also give a shorter one."""
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last)
-        samples = np.concatenate([self._waiting, samples])
-        ready = len(samples) if last else len(samples) - len(samples) % self._size
-        self._waiting = samples[ready:].copy() if ready else samples
+        if not (len(samples) or last):
+            return []
+        self._waiting.append(samples)
+        self._count += len(samples)
+        if self._count < self._size and not last:
+            return []
+        samples = np.concatenate(self._waiting)
+        self._count = 0 if last else self._count % self._size
+        ready = len(samples) - self._count
+        self._waiting = [samples[ready:].copy()]
         return [self._centred(samples[at : at + self._size]) for at in range(0, ready, self._size)]
 
     def _centred(self, block: Samples) -> Samples:
         mean = float(np.add.reduce(block)) / len(block)
         previous = mean if self._offset is None else self._offset
         self._offset = previous + (mean - previous) / _DC_BLOCKS
-        return block - np.float32(self._offset)
+        return block - self._offset

@@ -23,7 +23,10 @@ from speakerid.results import Event
 _BLOCK_FRAMES = 8
 _BLOCK = _BLOCK_FRAMES * HOP
 _REMEMBERED_BLOCKS = 125  # The longest phrase is therefore ten seconds.
-_BLOCKS_BETWEEN_LOOKS = 4  # at the bank, for changes
+_BLOCKS_BETWEEN_LOOKS = 8  # at the bank, for changes
+# Until it has a place in mind, the search gets this many at once. That halves its cost and delays
+# nothing, since it waits longer than this after a place anyway.
+_IDLE_BLOCKS = 2
 # Talk offers hundreds of places an hour, where a file offers one, so the words must fit better.
 _LEAST_FIT = 0.0
 
@@ -70,6 +73,7 @@ class Listener:
         events = [event for block in rest for event in self._hear(block)]
         self._roster.consult(self._keep_up)
         if self._search:
+            self._search_on(self._search)
             self._note(self._search.finish())
         events += self._events()
         self._begin()
@@ -79,9 +83,11 @@ class Listener:
         self._origin = self._samples_fed / self.rate
         self._blocks = Blocks(self.rate, RATE, _BLOCK)
         self._recent: deque[Samples] = deque(maxlen=_REMEMBERED_BLOCKS)
-        self._blocks_heard = self._looked_at_block = 0
+        self._blocks_heard = 0
+        self._settled_blocks = 0  # those searched when the bank was last seen to be unchanged
         self._snapshot: Snapshot | None = None
         self._search: Search | None = None
+        self._unsearched: list[Samples] = []
         self._search_start = 0  # the stream's frame at which it began
         self._places: deque[slice] = deque()
         self._answered: dict[bool, Speech] = {}  # the last speech accepted, and the last refused
@@ -92,8 +98,15 @@ class Listener:
         self._recent.append(block)
         self._blocks_heard += 1
         if self._search:
-            self._note(self._search.feed(block))
+            self._unsearched.append(block)
+            if len(self._unsearched) == _IDLE_BLOCKS or self._search.is_waiting:
+                self._search_on(self._search)
         return list(self._events()) if self._places else []
+
+    def _search_on(self, search: Search) -> None:
+        if self._unsearched:
+            self._note(search.feed(np.concatenate(self._unsearched)))
+            self._unsearched = []
 
     def _note(self, places: list[slice]) -> None:
         start = self._search_start
@@ -103,15 +116,15 @@ class Listener:
         """Search for these speakers' phrases from now on."""
         if snapshot is not self._snapshot:
             self._search = snapshot.searching.search() if snapshot.searching else None
-            self._snapshot = snapshot
+            self._snapshot, self._unsearched = snapshot, []
             first_block = self._blocks_heard - len(self._recent)
             self._search_start = first_block * _BLOCK_FRAMES
             # Going back over what is remembered loses no phrase that is under way.
             for number, block in enumerate(self._recent, first_block):
                 places = self._search.feed(block) if self._search else []
-                if number >= self._looked_at_block:
+                if number >= self._settled_blocks:
                     self._note(places)
-        self._looked_at_block = self._blocks_heard
+        self._settled_blocks = self._blocks_heard - len(self._unsearched)
 
     def _events(self) -> Iterator[Event]:
         while self._places:
@@ -139,9 +152,10 @@ class Listener:
 
     def _judge(self, speech: Speech, snapshot: Snapshot) -> Event | None:
         """Return what there is to say of some speech, which is nothing unless it is a phrase."""
-        gallery = snapshot.gallery
-        finding = Finder(self._recipe, gallery, None, top=1).judge(speech) if gallery else None
-        if finding is None or finding.fit < _LEAST_FIT:
+        if snapshot.gallery is None:
+            return None
+        finder = Finder(self._recipe, snapshot.gallery, snapshot.searching, top=1)
+        if (finding := finder.judge(speech, least_fit=_LEAST_FIT)) is None:
             return None
         threshold = decision.voice_threshold(self._false_accept_rate, speakers=len(snapshot.names))
         reason = decision.refusal(finding.voice, finding.phrase, threshold)

@@ -12,6 +12,10 @@ from speakerid.recipes.base import Arrays
 class Search(Protocol):
     """Goes through 16 kHz samples, and gives places where a phrase may be, in 10 ms frames."""
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it has found a place, and only waits to see if a better one follows."""
+
     def feed(self, samples: NDArray[np.float32]) -> list[slice]:
         """Return the places that these samples settle."""
 
@@ -25,6 +29,9 @@ class SearchingGallery(Protocol):
 
     def may_hold_more(self, probe: Arrays, row: int) -> bool:
         """Say whether a probe has room for other words beside this speaker's phrase."""
+
+    def may_fit(self, probe: Arrays, least_fit: float) -> bool:
+        """Say False only if nobody's `Evidence.fit` would reach this. It is quick to ask."""
 
     def search(self, *, claimed: int | None = None, like: Arrays | None = None) -> Search:
         """Start a search for everyone's phrase, or only for that of row `claimed`.

@@ -22,6 +22,7 @@ _SHORTLIST = 12  # beyond those asked for, in a small bank
 _SHORTLIST_GROWTH = 4  # this many more each time the bank doubles
 _ALL_SEARCHED = 256  # speakers. In a larger bank a recording is searched for the nearest voices.
 _NEAREST_SEARCHED = 32
+_FEW_PHRASES = 32  # Up to this many are quicker to check than one voice.
 _BRIEFEST_WORD = 20  # frames
 _SLOWEST = 1.25  # times a phrase's usual length; slower speech is searched in case it holds more
 
@@ -83,6 +84,12 @@ class PhraseGallery(Gallery):
     def may_hold_more(self, probe: Arrays, row: int) -> bool:
         usual = phrase_frames(self._detail(row))
         return bool(probe["active"].sum() > max(usual + _BRIEFEST_WORD, usual * _SLOWEST))
+
+    def may_fit(self, probe: Arrays, least_fit: float) -> bool:
+        if self._size > _FEW_PHRASES:
+            return True
+        details = [self._detail(row) for row in range(self._size)]
+        return bool(self._spotter.fit(Envelope.from_arrays(probe), details).max() >= least_fit)
 
     def search(self, *, claimed: int | None = None, like: Arrays | None = None) -> Search:
         if claimed is not None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from speakerid.features.envelope import Envelope
 from speakerid.model_files import Arrays, ModelFile, section
 from speakerid.recogniser.spotter.calibration import phrase_fit, phrase_score
-from speakerid.recogniser.spotter.measures import Measures, Values, measure, phrase_model
+from speakerid.recogniser.spotter.measures import Values, measure, phrase_model
 from speakerid.recogniser.spotter.search import Phrases, search_states
 from speakerid.recogniser.spotter.sounds import Sounds
 
@@ -37,22 +37,22 @@ class Spotter:
         """Prepare to search for these speakers' phrases."""
         return Phrases(self._search, [detail["search_states"] for detail in details])
 
-    def measures(self, probe: Envelope, details: Sequence[Arrays]) -> Measures:
-        """Return what the phrase scores are made from."""
-        return measure(self._judge, probe, details)
+    def fit(self, probe: Envelope, details: Sequence[Arrays]) -> Values:
+        """Return how well a probe's words fit each speaker's, whatever the voice."""
+        return phrase_fit(self._weights, measure(self._judge, probe, details))
 
     def scores(
         self, probe: Envelope, details: Sequence[Arrays], voice: Values
     ) -> tuple[Values, Values]:
         """Return each speaker's phrase score, given their voice score, and the fit of the words."""
-        measures = self.measures(probe, details)
+        measures = measure(self._judge, probe, details)
         fit = phrase_fit(self._weights, measures)
         return phrase_score(self._weights, measures, fit, voice), fit
 
     def fits(self, takes: Sequence[Envelope], references: Sequence[Envelope]) -> Values:
         """Return how well each take's words fit each reference's, as (takes, references)."""
         models = [phrase_model(self._judge, [reference]) for reference in references]
-        return np.array([phrase_fit(self._weights, self.measures(take, models)) for take in takes])
+        return np.array([self.fit(take, models) for take in takes])
 
     @cached_property
     def _search(self) -> Sounds:

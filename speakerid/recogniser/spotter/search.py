@@ -19,7 +19,7 @@ from speakerid.recogniser.spotter.states import Chains, align, state_means
 # no cause to linger in a silence or a hum that suits it.
 _RATIOS = (-6, 3)
 _STAY, _SKIP = -_RATIOS[1], -2
-_BONUS = 1  # nats a frame, which keep a poor match whole
+_BONUS = 0.7  # nats a frame, which keep a poor match whole
 _FRAMES_PER_STATE = 1.25  # so that a path seldom has to stay
 _MOST_STATES = 400
 _LONGEST = 1000  # frames of a take
@@ -58,12 +58,12 @@ class Search:
         sizes = self._chains.sizes
         self._trellis = KeywordSearch(sizes, stay=_STAY, skip=_SKIP)
         self._scales = (sizes**-0.5).astype(np.float32)
-        self._batch = HOP * int(np.clip(_BATCH_VALUES // sizes.sum(), 8, _BATCH_FRAMES))
+        self._batch = HOP * int(np.clip(_BATCH_VALUES // sizes.sum(), 16, _BATCH_FRAMES))
         self._unframed = np.zeros(0, np.float32)
         self._recent: Frames | None = None
         self._heard = 0  # frames
         self._best, self._best_score = slice(0, 0), -np.inf
-        self._reported = True
+        self.is_waiting = False
 
     def feed(self, samples: NDArray[np.float32]) -> list[slice]:
         """Go on through more samples, and return the places that have settled."""
@@ -99,7 +99,7 @@ class Search:
 
     def _advance(self, power: Frames, places: list[slice]) -> None:
         frames = self._sounds.project(local(power))
-        ratios = self._chains.ratios(frames, self._sounds.filler.score_samples(frames) - _BONUS)
+        ratios = self._chains.ratios(frames, self._sounds.nearest_sound(frames) - _BONUS)
         np.minimum(np.maximum(ratios, _RATIOS[0], out=ratios), _RATIOS[1], out=ratios)
         scores, lengths = self._trellis.feed(ratios)
         scores *= self._scales
@@ -113,11 +113,11 @@ class Search:
 
     def _offer(self, place: slice, score: float) -> None:
         """Keep a place if it beats the last, or is not merely that one drawn out."""
-        is_new = self._reported and 2 * place.start > self._best.start + self._best.stop
+        is_new = not self.is_waiting and 2 * place.start > self._best.start + self._best.stop
         if is_new or score > self._best_score:
-            self._best, self._best_score, self._reported = place, score, False
+            self._best, self._best_score, self.is_waiting = place, score, True
 
     def _settle(self, now: int, places: list[slice]) -> None:
-        if not self._reported and now >= self._best.stop + _PATIENCE:
+        if self.is_waiting and now >= self._best.stop + _PATIENCE:
             places.append(self._best)
-            self._reported = True
+            self.is_waiting = False

@@ -4,6 +4,7 @@ They use only the telephone band, so that one model of a phrase serves every sam
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,12 +54,12 @@ def normalised(take: Envelope) -> Frames:
 def local(power: Frames) -> Frames:
     """Splice all but the first and last CONTEXT frames of a stream, which has no mean to remove."""
     statics = np.log(power[:, :NARROW] @ _FLOORING + _DIGITAL_SILENCE) @ _COSINES
-    return _splice(statics) @ _LEVELLING
+    return _splice(statics)
 
 
 def as_in_a_stream(take: Envelope) -> Frames:
-    """Splice a take as `local` would have."""
-    return local(padded(take.power))[take.active]
+    """Splice a take as `local` would, less its level, to which a fitted projection is then blind."""
+    return local(padded(take.power))[take.active] @ _LEVELLING
 
 
 def padded(frames: Frames) -> Frames:
@@ -68,7 +69,12 @@ def padded(frames: Frames) -> Frames:
 
 def _splice(frames: Frames) -> Frames:
     count = len(frames) - 2 * CONTEXT
-    return frames.take(np.arange(count)[:, None] + _TAPS, axis=0).reshape(count, -1)
+    return frames.take(_neighbours(count), axis=0).reshape(count, -1)
+
+
+@lru_cache(8)
+def _neighbours(count: int) -> NDArray[np.intp]:
+    return np.arange(count)[:, None] + _TAPS
 
 
 class Sounds:
@@ -77,10 +83,19 @@ class Sounds:
     def __init__(self, arrays: Arrays) -> None:
         self._projection, self._centre = arrays["projection"], arrays["centre"]
         self.filler = GMM.from_parameters(arrays["weights"], arrays["means"], arrays["covars"])
+        means, precisions = arrays["means"], 1 / arrays["covars"]
+        self._terms = np.hstack([means * precisions, -precisions / 2]).T.astype(np.float32)
+        logs = np.log(precisions / (2 * np.pi)) - means**2 * precisions
+        self._peaks = (np.log(arrays["weights"] + 1e-30) + logs.sum(axis=1) / 2).astype(np.float32)
 
     def project(self, spliced: Frames) -> Frames:
         """Return features in which one sound has unit variance, over all who say it."""
         return spliced @ self._projection - self._centre
+
+    def nearest_sound(self, frames: Frames) -> Frames:
+        """Return the log density of the filler's best component, which is quicker than the sum."""
+        powers = np.concatenate([frames, frames * frames], axis=1)
+        return np.maximum.reduce(powers @ self._terms + self._peaks, axis=1)
 
 
 class Word(NamedTuple):

@@ -1,5 +1,6 @@
 """A phrase as a left-to-right chain of Gaussians of unit variance."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,7 +33,7 @@ class Chains:
         """Return each state's log density less the filler's, as (frames, states)."""
         terms = np.empty((len(frames), len(self._weights)), np.float32)
         terms[:, :-2], terms[:, -2] = frames, 1
-        constant = 0.5 * frames.shape[1] * np.log(2 * np.pi)
+        constant = 0.5 * frames.shape[1] * math.log(2 * math.pi)
         terms[:, -1] = -0.5 * np.vecdot(frames, frames) - filler - constant
         return terms @ self._weights
 
