@@ -6,9 +6,9 @@ from speakerid.bank.roster import Roster, Snapshot
 from speakerid.recipes.base import Arrays
 
 # Takes in another mood help most, and they score low. So the bars are far below those of `verify`.
-_STRANGE_VOICE = 0.0
-_OTHER_WORDS = -2.0
-_CLEARLY_BETTER = 0.25  # in an impostor's standard deviations
+_STRANGE_VOICE = -0.5
+_OTHER_WORDS = -1.5
+_CLEARLY_BETTER = 0.6  # in an impostor's standard deviations
 
 
 class Likeness(NamedTuple):

@@ -61,20 +61,17 @@ class Finder:
         attempts = [finding for finding in phrases if finding.fit >= _NEAR_MISS] or phrases
         return _best_of(len(attempts), max(attempts, key=lambda finding: finding.voice))
 
-    def judge(self, speech: Speech, *, least_fit: float | None = None) -> Finding | None:
-        """Score all of this speech. None if there is nothing, or nobody, to compare.
+    def judge(self, speech: Speech) -> Finding | None:
+        """Score all of this speech. None if there is nothing, or nobody, to compare."""
+        return None if speech.problem else self._compare(speech, self.recipe.features(speech))
 
-        With `least_fit`, the same goes for words that fit less well than that.
-        """
-        if speech.problem:
-            return None
-        probe = self.recipe.features(speech)
-        if least_fit is None:
-            return self._compare(speech, probe)
-        if self.searching and not self.searching.may_fit(probe, least_fit):
+    def phrase(self, speech: Speech) -> Finding | None:
+        """Return the same only if the words fit, and spend little on those that do not."""
+        probe = None if speech.problem else self.recipe.features(speech)
+        if probe is None or (self.searching and not self.searching.may_fit(probe)):
             return None
         finding = self._compare(speech, probe)
-        return finding if finding and finding.fit >= least_fit else None
+        return finding if finding and finding.fit >= 0 else None
 
     def _findings(self, party: Speech) -> list[Finding]:
         """Return the places that hold a phrase, which do not overlap, or else the whole."""

@@ -27,8 +27,6 @@ _BLOCKS_BETWEEN_LOOKS = 8  # at the bank, for changes
 # Until it has a place in mind, the search gets this many at once. That halves its cost and delays
 # nothing, since it waits longer than this after a place anyway.
 _IDLE_BLOCKS = 2
-# Talk offers hundreds of places an hour, where a file offers one, so the words must fit better.
-_LEAST_FIT = 0.0
 
 
 class Listener:
@@ -155,7 +153,7 @@ class Listener:
         if snapshot.gallery is None:
             return None
         finder = Finder(self._recipe, snapshot.gallery, snapshot.searching, top=1)
-        if (finding := finder.judge(speech, least_fit=_LEAST_FIT)) is None:
+        if (finding := finder.phrase(speech)) is None:
             return None
         threshold = decision.voice_threshold(self._false_accept_rate, speakers=len(snapshot.names))
         reason = decision.refusal(finding.voice, finding.phrase, threshold)

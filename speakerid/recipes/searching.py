@@ -30,8 +30,8 @@ class SearchingGallery(Protocol):
     def may_hold_more(self, probe: Arrays, row: int) -> bool:
         """Say whether a probe has room for other words beside this speaker's phrase."""
 
-    def may_fit(self, probe: Arrays, least_fit: float) -> bool:
-        """Say False only if nobody's `Evidence.fit` would reach this. It is quick to ask."""
+    def may_fit(self, probe: Arrays) -> bool:
+        """Say False only if nobody's `Evidence.fit` would reach zero. It is quick to ask."""
 
     def search(self, *, claimed: int | None = None, like: Arrays | None = None) -> Search:
         """Start a search for everyone's phrase, or only for that of row `claimed`.

@@ -85,11 +85,11 @@ class PhraseGallery(Gallery):
         usual = phrase_frames(self._detail(row))
         return bool(probe["active"].sum() > max(usual + _BRIEFEST_WORD, usual * _SLOWEST))
 
-    def may_fit(self, probe: Arrays, least_fit: float) -> bool:
+    def may_fit(self, probe: Arrays) -> bool:
         if self._size > _FEW_PHRASES:
             return True
         details = [self._detail(row) for row in range(self._size)]
-        return bool(self._spotter.fit(Envelope.from_arrays(probe), details).max() >= least_fit)
+        return bool(self._spotter.fit(Envelope.from_arrays(probe), details).max() >= 0)
 
     def search(self, *, claimed: int | None = None, like: Arrays | None = None) -> Search:
         if claimed is not None:

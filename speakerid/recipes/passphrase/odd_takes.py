@@ -15,7 +15,7 @@ from speakerid.recogniser.spotter.model import Spotter
 _REFERENCES = 8  # takes that the others are compared with
 _STRANGE_VOICE = 1.0  # an impostor's score, which ordinary takes may fall to
 _VOICE_GAP = 2.3  # below what the other takes score with each other
-_OTHER_WORDS = -1.0  # a fit, below the threshold because one take is a poor model of a phrase
+_OTHER_WORDS = 0.75  # of `Spotter.agreement`
 
 _COPY_FRAMES, _COPY_SHIFT = 100, 6
 # Mean difference in log power. Lossy copies stay below this, and two takes above about 0.25.
@@ -35,7 +35,7 @@ def odd_voices(takes: Sequence[Envelope], view: View, scale: Scale) -> list[bool
 
 def odd_words(takes: Sequence[Envelope], spotter: Spotter) -> list[bool]:
     """Say of each take whether no other says its words."""
-    return (_support(spotter.fits(takes, takes[:_REFERENCES])) < _OTHER_WORDS).tolist()
+    return (_support(spotter.agreement(takes, takes[:_REFERENCES])) < _OTHER_WORDS).tolist()
 
 
 def copied_takes(takes: Sequence[Envelope]) -> list[bool]:

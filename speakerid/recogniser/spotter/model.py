@@ -49,10 +49,14 @@ class Spotter:
         fit = phrase_fit(self._weights, measures)
         return phrase_score(self._weights, measures, fit, voice), fit
 
-    def fits(self, takes: Sequence[Envelope], references: Sequence[Envelope]) -> Values:
-        """Return how well each take's words fit each reference's, as (takes, references)."""
+    def agreement(self, takes: Sequence[Envelope], references: Sequence[Envelope]) -> Values:
+        """Return each take's `ratio` against each reference alone, as (takes, references).
+
+        Nine in ten pairs of one person's takes are above 1.4 if they say the same words, and as
+        many are below 1.2 if they do not.
+        """
         models = [phrase_model(self._judge, [reference]) for reference in references]
-        return np.array([self.fit(take, models) for take in takes])
+        return np.array([measure(self._judge, take, models).ratio for take in takes])
 
     @cached_property
     def _search(self) -> Sounds:

@@ -14,7 +14,9 @@ _PAUSE = 12  # frames between margins, so 180 ms of quiet; "bye bye" has less wi
 _LONGEST_PHRASE = 600  # frames
 _MOST_PAUSES = 4  # within a phrase
 _COVERED = 0.75  # of the speech. "Five nine five" is a phrase, and not two fives and a cough.
-_LEAST_FIT = -1.0  # Below the phrase score's threshold, as two takes in other moods may be.
+# Of `Spotter.agreement`. Cutting a phrase at its own pause does harm, so the later sayings must
+# beat what other words reach by a margin in all. A lone one thus needs the most.
+_LEAST_AGREEMENT, _OTHER_WORDS, _MARGIN = 0.0, 1.0, 1.5
 
 
 def find_repeats(spotter: Spotter, speech: Speech) -> list[Speech]:
@@ -37,7 +39,7 @@ def _sayings(spotter: Spotter, speech: Speech, phrase: Envelope) -> list[Speech]
     search = spotter.phrases([spotter.detail([phrase])]).search()
     starts, stops = _islands(speech)
     sayings: list[Speech] = []
-    covered = np.zeros_like(speech.active)
+    covered, lead = np.zeros_like(speech.active), 0.0
     for place in search.feed(speech.audio.samples) + search.finish():
         # A pause parts one saying from the next, so each takes in the islands that it touches.
         touched = np.minimum(stops, place.stop) - np.maximum(starts, place.start) > _PAUSE
@@ -47,10 +49,13 @@ def _sayings(spotter: Spotter, speech: Speech, phrase: Envelope) -> list[Speech]
         )
         saying = speech_at(speech.audio, slice(int(start), int(stop)))
         is_new = not (saying.problem or (sayings and saying.overlaps(sayings[-1])))
-        if is_new and spotter.fits([_envelope(saying)], [phrase]) >= _LEAST_FIT:
-            sayings.append(replace(saying, bandwidth=speech.bandwidth))
-            covered[start:stop] = True
-    return sayings if covered[speech.active].mean() >= _COVERED else []
+        if is_new:
+            agreement = spotter.agreement([_envelope(saying)], [phrase]).item()
+            if agreement >= _LEAST_AGREEMENT:
+                lead += agreement - _OTHER_WORDS if sayings else 0
+                sayings.append(replace(saying, bandwidth=speech.bandwidth))
+                covered[start:stop] = True
+    return sayings if lead >= _MARGIN and covered[speech.active].mean() >= _COVERED else []
 
 
 def _islands(speech: Speech) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
