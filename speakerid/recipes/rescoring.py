@@ -17,6 +17,7 @@ class RescoringGallery:
         self._plain = plain
         if isinstance(plain, SearchingGallery):
             self.search, self.may_hold_more = plain.search, plain.may_hold_more
+            self.may_fit = plain.may_fit
 
 
 def rescored(evidence: Evidence, voice: NDArray[np.float64]) -> Evidence:

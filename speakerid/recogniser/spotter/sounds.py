@@ -58,7 +58,7 @@ def local(power: Frames) -> Frames:
 
 
 def as_in_a_stream(take: Envelope) -> Frames:
-    """Splice a take as `local` would, less its level, to which a fitted projection is then blind."""
+    """Splice a take as `local` would, less its level, so that a projection learns no level."""
     return local(padded(take.power))[take.active] @ _LEVELLING
 
 
