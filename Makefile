@@ -27,7 +27,7 @@ lint: .venv/installed-test
 
 # Resemblyzer asks for packages that fail to import; the bench extra has working ones.
 bench: .venv/installed-bench
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps resemblyzer==0.1.4
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps resemblyzer==0.1.4 silero-vad
 	$(BIN)/pytest $(BENCH)
 
 install-check:
@@ -47,6 +47,7 @@ kill-test: .venv/installed-test
 # Also leaves, for each corpus, a background whose calibrator never saw it.
 model: .venv/installed
 	$(BIN)/python -m speakerid.training.shipped $(DATA) build/held-out
+	$(BIN)/python -m speakerid.training.spotter $(DATA) build/held-out
 
 clean:
 	rm -rf .venv build dist speakerid.egg-info
