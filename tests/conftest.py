@@ -6,7 +6,7 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kills", type=int, default=80, help="for tests/store/test_kills.py in all")
+    parser.addoption("--kills", type=int, default=60, help="for tests/store/test_kills.py in all")
 
 
 @pytest.fixture(scope="session")

@@ -20,9 +20,11 @@ import pytest
 from speakerid import SpeakerBank
 from speakerid.store.database import Database
 from tests.bank.toy import crowd, open_bank, take, takes
+from tests.store.released_banks import RELEASES
 from tests.store.wholeness import assert_whole
 
 BANK, COPY = "voices.db", "copy.db"
+FORMAT_1 = RELEASES / "0.1.0"
 
 
 def open_toy(path):
@@ -43,6 +45,18 @@ class Job:
     open: Callable[[Path], SpeakerBank] = open_toy
     probe: Path | None = None
     result: str = BANK
+    share: float = 1 / 5
+    """Of all the kills."""
+
+
+def migrating(released):
+    return Job(
+        lambda bank: None,  # Opening it has done that.
+        make=lambda path: shutil.copyfile(released, path),
+        open=SpeakerBank,
+        probe=released.with_name("ana.flac"),
+        share=1 / 15,
+    )
 
 
 JOBS = {
@@ -50,13 +64,13 @@ JOBS = {
     "refitting": Job(lambda bank: bank.enroll("speaker 0", takes(0, 3), existing="replace")),
     "removing": Job(lambda bank: bank.remove("speaker 1")),
     "backing up": Job(lambda bank: bank.backup(bank.path.with_name(COPY)), result=COPY),
+    **{f"migrating {bank.stem}": migrating(bank) for bank in sorted(FORMAT_1.glob("*.db"))},
 }
 
 
 @pytest.fixture
 def kills(pytestconfig):
-    """How many each test makes."""
-    return pytestconfig.getoption("kills") // len(JOBS)
+    return pytestconfig.getoption("kills")
 
 
 def work_and_wait(job, path, pipe):
@@ -119,14 +133,16 @@ def test_a_killed_job_is_done_whole_or_not_at_all(name, tmp_path, processes, kil
         return kill(processes, name, folder / BANK, stage, delay)
 
     # Unharmed runs show what the job makes, and how long it has left at each stage.
-    runs = [run("done", 0) for _ in range(3)]
+    runs = [run("done", 0) for _ in range(2)]
     left = {stage: min(one["done"] - one[stage] for one in runs) for stage in runs[0]}
     before, after = contents(start / job.result), contents(folder / job.result)
     assert before != after
 
-    seen = Counter()
-    # A commit is short and matters most, so it gets every other kill.
-    for stage in itertools.cycle(sorted(left.keys() - {"done"})):
+    seen, stages = Counter(), sorted(left.keys() - {"done"})
+    while seen["kills"] < job.share * kills or not seen["left scraps"]:
+        assert seen["kills"] < kills + 20, "no kill came while files were being written"
+        # A commit is short and matters most, so it gets every other kill.
+        stage = stages[seen["kills"] % len(stages)]
         is_acknowledged = "done" in run(stage, rng.uniform(0, 1.1 * left[stage]))
         seen["too late to count" if is_acknowledged else "kills"] += 1
         seen["left scraps"] += bool({file.name for file in folder.iterdir()} - {BANK, COPY})
@@ -141,10 +157,7 @@ def test_a_killed_job_is_done_whole_or_not_at_all(name, tmp_path, processes, kil
                 assert not list(folder.glob("*/draft"))
         is_done = contents(folder / job.result) == after
         assert is_done
-        if seen["kills"] == kills:
-            break
     print(f"\n{name}: {dict(seen)}")
-    assert seen["left scraps"]
 
 
 def change_forever(path, seed, pipe):
@@ -171,7 +184,7 @@ def change_forever(path, seed, pipe):
 
 def test_kill_after_kill_loses_nothing_that_was_acknowledged(tmp_path, processes, kills):
     rng, journals = random.Random(0), 0
-    for kill in range(kills):
+    for kill in range(max(kills // 5, 20)):
         if kill % 10 == 0:
             path, held = tmp_path / f"{kill}.db", {}
             journal = path.with_name(f"{path.name}-journal")

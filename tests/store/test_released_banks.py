@@ -74,6 +74,16 @@ def test_a_released_bank_opens_whole(path, tmp_path):
         assert bank.verify("Bo", bo).score > bank.verify("Bo", ana).score
 
 
+@pytest.mark.parametrize("path", BANKS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_speakers_move_from_a_released_bank_to_a_new_one(path, tmp_path):
+    with SpeakerBank(shutil.copy(path, tmp_path)) as bank:
+        bank.export_speakers(tmp_path / "two", ["Ana", "민수"])
+    with SpeakerBank(recipe=path.stem) as new:
+        new.import_speakers(tmp_path / "two")
+        assert new.take_counts == {"Ana": 3, "민수": 3}
+        assert new.identify(path.with_name("ana.flac")).candidates[0].name == "Ana"
+
+
 def test_chosen_settings_and_an_own_background_are_kept(old, tmp_path):
     arrays = unpack(stored(old, lambda store: store.part("background")))
     ModelFile("background model", version=1).write(own := tmp_path / "own", {}, arrays)
