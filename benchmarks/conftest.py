@@ -56,12 +56,11 @@ class Race:
         outcome = Outcome()
         for name, function in {"ours": ours, **peers}.items():
             outcome.seconds[name], outcome.results[name] = fastest(function, rounds=rounds)
-        if not self._recorded:  # pytest-benchmark records one function a test
+        # pytest-benchmark records one function a test. Its times are no part of any ratio.
+        if not self._recorded:
             self._recorded = True
-            calls = rounds or max(1, min(200, int(SECONDS / outcome.seconds["ours"])))
-            self._benchmark.pedantic(ours, rounds=calls)
-            if self._benchmark.stats is not None:
-                outcome.seconds["ours"] = min(outcome.seconds["ours"], self._benchmark.stats["min"])
+            calls = min(200, int(SECONDS / outcome.seconds["ours"]))
+            self._benchmark.pedantic(ours, rounds=max(calls, 1))
         self._lines.append(f"{label}: {duration(outcome.seconds['ours'])}")
         self._compare(outcome, "ours", peers, targets)
         self._benchmark.extra_info |= {f"{label} / {peer}": outcome.ratio(peer) for peer in peers}

@@ -10,7 +10,7 @@ from speakerid.store.spool import open_spool
 from speakerid.store.tables import Store
 from speakerid.synthetic import Voice
 
-PART = 1200  # speakers in one worker's task
+PART = 800  # speakers in one worker's task
 BATCH = 5000  # speakers in one change
 
 

@@ -1,4 +1,7 @@
-"""From a file to an answer with 200 synthetic speakers, in a running process and from cold."""
+"""From a file to an answer with 200 synthetic speakers, in a running process and from cold.
+
+CAMPPLUS_ONNX names the CAM++ network that sherpa-onnx runs as a peer.
+"""
 
 import os
 import subprocess
@@ -8,11 +11,13 @@ import numpy as np
 import pytest
 import soundfile
 
+from benchmarks.campplus import open_sherpa
 from speakerid import SpeakerBank
 from speakerid.synthetic import Voice
 
 SPEAKERS = 200
 TAKES = 3
+CALLERS = range(7, SPEAKERS, 20)
 
 
 def one_second(voice, take):
@@ -36,34 +41,56 @@ def bank(tmp_path_factory):
 
 
 @pytest.fixture
-def door(tmp_path):
-    soundfile.write(tmp_path / "door.wav", *one_second(Voice.from_seed(7), TAKES))
-    return tmp_path / "door.wav"
+def doors(tmp_path):
+    """A new take from each of several speakers, by name."""
+    paths = {str(seed): tmp_path / f"{seed}.wav" for seed in CALLERS}
+    for seed in CALLERS:
+        soundfile.write(paths[str(seed)], *one_second(Voice.from_seed(seed), TAKES))
+    return paths
+
+
+def sherpa_onnx():
+    if not (network := os.environ.get("CAMPPLUS_ONNX")):
+        pytest.skip("CAMPPLUS_ONNX does not name a CAM++ network")
+    pytest.importorskip("sherpa_onnx", reason="it is the peer")
+    return open_sherpa(network)
+
+
+def resemblyzer():
+    library = pytest.importorskip("resemblyzer", reason="`make bench` installs it")
+    pytest.importorskip("torch").set_num_threads(1)
+    encoder = library.VoiceEncoder("cpu", verbose=False)
+    # Given the path, Resemblyzer would be slower: it reads files through librosa.
+    return lambda samples: encoder.embed_utterance(library.preprocess_wav(samples))
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_file_to_answer(race, bank, door):
-    resemblyzer = pytest.importorskip("resemblyzer", reason="`make bench` installs it")
-    pytest.importorskip("torch").set_num_threads(1)
-    encoder = resemblyzer.VoiceEncoder("cpu", verbose=False)
-
-    def embed(samples):
-        return encoder.embed_utterance(resemblyzer.preprocess_wav(samples))
-
+@pytest.mark.parametrize("open_peer", [sherpa_onnx, resemblyzer])
+def test_file_to_answer(race, request, doors, open_peer):
+    embed = open_peer()
+    bank = request.getfixturevalue("bank")
     enrolled = np.array([embed(one_second(Voice.from_seed(n), 0)[0]) for n in range(SPEAKERS)])
+    enrolled /= np.linalg.norm(enrolled, axis=1, keepdims=True)
 
     def peer():
-        # Given the path, Resemblyzer would be slower: it reads files through librosa.
-        return np.argmax(enrolled @ embed(soundfile.read(door, dtype="float32")[0]))
+        samples = (soundfile.read(door, dtype="float32")[0] for door in doors.values())
+        return [np.argmax(enrolled @ embed(one)) for one in samples]
 
-    peers = {"Resemblyzer": peer}
-    found = race("identify", lambda: bank.identify(door), peers, targets={"Resemblyzer": 4})
-    check = race("verify", lambda: bank.verify("7", door), peers)
-    assert found.results["ours"].speaker == "7"
-    assert check.results["ours"]
+    peers = {open_peer.__name__: peer}
+    found = race(
+        f"identify {len(doors)} files",
+        lambda: [bank.identify(door) for door in doors.values()],
+        peers,
+        targets=dict.fromkeys(peers, 6),
+    )
+    checks = race(
+        f"verify {len(doors)} files", lambda: [bank.verify(*door) for door in doors.items()], peers
+    )
+    assert [answer.speaker for answer in found.results["ours"]] == list(doors)
+    assert all(checks.results["ours"])
 
 
-def test_cold_start(race, bank, door, tmp_path):
+def test_cold_start(race, bank, doors, tmp_path):
     # As after an ordinary install, both sides have their byte code compiled already.
     environment = os.environ | {"PYTHONPYCACHEPREFIX": str(tmp_path / "compiled")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -75,7 +102,7 @@ def test_cold_start(race, bank, door, tmp_path):
     imports = "import numpy, scipy.fft, soundfile"
     outcome = race(
         "the identify command, from cold",
-        python("-m", "speakerid", "identify", bank.path, door),
+        python("-m", "speakerid", "identify", bank.path, doors["7"]),
         {imports: python("-c", imports)},
         targets={imports: 1 / 2},
         rounds=10,

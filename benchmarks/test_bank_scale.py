@@ -3,7 +3,7 @@
 The first bank has BANK_SIZE different voices. It then grows to ten times that with copies of those
 voices under new names. A copy costs as much to store, load and search, and far less to make, but
 says nothing of accuracy, so the shortlist is judged before the copies come. BANK_PROBES sets how
-many probes judge it. `-k "not copies"` leaves out the larger bank, which takes 6 GB of disk.
+many probes judge it. `-k "not copies"` leaves out the larger bank, which takes 4 GB of disk.
 """
 
 import itertools
@@ -28,6 +28,7 @@ SIZE = int(os.environ.get("BANK_SIZE", "10000"))
 PROBES = int(os.environ.get("BANK_PROBES", "1000"))
 SMALL = 200
 ONE_BY_ONE = 400
+MIDDLING = 2000
 NEWCOMERS = 100
 STRANGERS = 10**6  # the first seed of those who are in no bank
 
@@ -61,7 +62,9 @@ def banks(tmp_path_factory):
             times = [milliseconds_to_enrol(large, seed) for seed in range(SMALL)]
             large.backup(folder / "small.db")
             times += [milliseconds_to_enrol(large, seed) for seed in range(SMALL, ONE_BY_ONE)]
-            enrol_on_every_core(large, range(ONE_BY_ONE, SIZE))
+            enrol_on_every_core(large, range(ONE_BY_ONE, middling := min(MIDDLING, SIZE)))
+            large.backup(folder / "middling.db")
+            enrol_on_every_core(large, range(middling, SIZE))
             with SpeakerBank(folder / "small.db") as small:
                 yield SimpleNamespace(small=small, large=large, first_enrolments=times)
     finally:
@@ -76,6 +79,23 @@ def test_enrol_from_empty(race, banks):
             f"mean {window.mean():,.0f} ms; slowest {window.max():,.0f} ms",
         )
     assert len(banks.large) == SIZE
+
+
+def test_remove(race, banks):
+    with SpeakerBank(banks.large.path.with_name("middling.db")) as bank:
+        size = len(bank)
+        # The first to enrol are the population.
+        for label, name in {"a newcomer": str(size - 1), "one of the population": "0"}.items():
+            start = time.perf_counter()
+            bank.remove(name)
+            race.note(f"remove {label} from {size:,}", f"{time.perf_counter() - start:.2f} s")
+        assert len(bank) == size - 2
+
+
+def test_size(race, banks):
+    grown = banks.large.path.stat().st_size - banks.small.path.stat().st_size
+    each = grown / (len(banks.large) - len(banks.small))
+    race.note("one more speaker with one take", f"{each / 1000:.1f} kB in the file; target 40")
 
 
 def test_shortlist(race, banks, monkeypatch):

@@ -1,4 +1,4 @@
-"""MFCCs against librosa, python_speech_features and kaldi-native-fbank, on the same settings."""
+"""The front end that a bank runs, and `mfcc`, against three libraries' MFCCs."""
 
 import librosa
 import numpy as np
@@ -6,7 +6,13 @@ import pytest
 import python_speech_features
 import scipy.signal
 
+from speakerid.audio import load_audio
 from speakerid.features.cepstra import mfcc
+from speakerid.features.endpoints import find_speech
+from speakerid.features.envelope import Envelope, envelope_arrays
+from speakerid.recipes.passphrase.views import ADAPTED
+from speakerid.recogniser.front_end.frames import voice_frames
+from speakerid.synthetic import Voice
 from tests.features.kaldi import kaldi_mfcc
 
 HAMMING = np.hamming(400)
@@ -35,17 +41,37 @@ def with_python_speech_features(samples):
     )
 
 
-@pytest.mark.parametrize("seconds", [1, 60])
-def test_mfcc(race, seconds):
-    noise = np.random.default_rng(0).normal(0, 0.05, 16000 * seconds)
-    samples = scipy.signal.lfilter([1], [1, -0.8], noise).astype(np.float32)
+def mfcc_peers(samples):
     padded = np.pad(samples, 56)  # librosa centres the 400-sample window in a 512-sample frame.
     with_librosa(padded)  # Its first call imports and compiles for seconds.
-    peers = {
+    return {
         "librosa": lambda: with_librosa(padded),
         "python_speech_features": lambda: with_python_speech_features(samples),
         "kaldi-native-fbank": lambda: kaldi_mfcc(samples),
     }
+
+
+def front_end(audio):
+    envelope = Envelope.from_arrays(envelope_arrays(find_speech(audio)))
+    pieces = envelope.pieces(400)
+    return [voice_frames(piece.power[:, None], piece.active, ADAPTED.frames) for piece in pieces]
+
+
+@pytest.mark.parametrize("seconds", [1, 60])
+def test_front_end(race, seconds):
+    """Endpoints, pitch, envelope and 95 features a frame. The peers make only 13 MFCCs."""
+    take, rate = Voice.from_seed(0).say()
+    audio = load_audio((np.resize(take, rate * seconds), rate))
+    peers = mfcc_peers(audio.samples)
+    pieces = race(f"the front end on {seconds} s", lambda: front_end(audio), peers).results["ours"]
+    assert sum(piece.weights.size for piece in pieces) > 50 * seconds
+
+
+@pytest.mark.parametrize("seconds", [1, 60])
+def test_mfcc(race, seconds):
+    noise = np.random.default_rng(0).normal(0, 0.05, 16000 * seconds)
+    samples = scipy.signal.lfilter([1], [1, -0.8], noise).astype(np.float32)
+    peers = mfcc_peers(samples)
     results = race(
         f"MFCCs of {seconds} s",
         lambda: mfcc(samples, n_cepstra=13, first=0),

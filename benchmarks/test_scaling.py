@@ -52,10 +52,11 @@ def test_one_more_speaker(race, tmp_path):
         probes = [Voice.from_seed(seed).say(week=1) for seed in range(NEWCOMERS)]
         seconds = np.median([timed(bank.identify, probe)[0] for probe in probes])
         race.note(f"identify among {len(bank)} speakers", f"{1000 * seconds:.1f} ms")
-        vector = bank.voiceprint("0").detail["quiet"]
+        size = 2 * len(bank.voiceprint("0").detail["adapted"])  # Each byte holds two values.
 
-    words = -(-len(vector) // 64)
-    columns = np.random.default_rng(0).integers(2**64, size=(words, KEYS), dtype=np.uint64)
+    rng = np.random.default_rng(0)
+    vector = rng.standard_normal(size, np.float32)
+    columns = rng.integers(2**64, size=(-(-size // 64), KEYS), dtype=np.uint64)
     seconds = min(timed(nearest, columns, vector, SHORTLIST)[0] for _ in range(5))
     race.note(
         f"shortlist from {KEYS:,} random keys",

@@ -10,7 +10,7 @@ from speakerid.features.envelope import NARROW
 from speakerid.model_files import Arrays
 from speakerid.recipes.passphrase.population import ADAPTED_NAME
 from speakerid.recipes.passphrase.views import BAND_NAMES
-from speakerid.recipes.passphrase.voices import MEASURES, Voices
+from speakerid.recipes.passphrase.voices import Voices
 from speakerid.recogniser.back_end.shortlist import WORD_BITS, Keys, signs
 from speakerid.recogniser.back_end.vectors import unpack_direction
 
@@ -37,10 +37,8 @@ class KeyLayout:
 
     def key(self, detail: Arrays) -> Keys:
         """Return the key of a voiceprint with this detail."""
-        share = self._voices.calibrator.adapted_share(
-            dict(zip(MEASURES, detail["measures"], strict=True))
-        )
-        lead, narrow = Group(int(detail["bands"]), bool(share >= 0.5)), Group(NARROW, False)
+        # The adapted view finds speakers well even where its scores are not trusted.
+        lead, narrow = Group(int(detail["bands"]), ADAPTED_NAME in detail), Group(NARROW, False)
         key = np.zeros(_HEAD + self._words[narrow.view] + max(self._words.values()), np.uint64)
         key[:_HEAD] = lead
         for group in {lead, narrow}:

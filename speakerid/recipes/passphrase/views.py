@@ -126,7 +126,7 @@ class View:
             power = with_copies(piece.within(self.bands), copies, self._design.enrolled_in)
         vectors, offsets = self._extract(power, piece.active)
         vector, nuisance = self._space.blend(vectors, self._shares(copies))
-        frames = min(np.count_nonzero(piece.active), _CHANCE_FRAMES)
+        frames = min(int(np.count_nonzero(piece.active)), _CHANCE_FRAMES)
         offset = math.log(float(offsets[0]) * frames + 1e-12)
         return Reading(vector, nuisance, offset, float(vector.dot(vector)))
 
