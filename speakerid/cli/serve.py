@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from speakerid.cli.arguments import bank_argument
-from speakerid.cli.output import json_option, print_json
+from speakerid.cli.arguments import bank_argument, embedder_option
+from speakerid.cli.output import json_option, print_json, progress
 from speakerid.cli.sockets import listening_socket
 from speakerid.errors import MissingExtraError, SettingsError
 from speakerid.service.logs import LogFormat, log, start_logging
@@ -129,6 +129,7 @@ def _networks(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> 
     show_default=True,
     help="Of the line on standard error for each request.",
 )
+@embedder_option
 @json_option
 def serve(
     bank_path: Path,
@@ -138,6 +139,7 @@ def serve(
     token: str | None,
     proxies: list[str],
     log_format: LogFormat,
+    embedder: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -164,7 +166,11 @@ def serve(
             log.warning("this is plain HTTP on a network; put an HTTPS proxy in front of it")
         if not bank_path.exists():
             log.warning("making a new bank, %s", bank_path)
-        SpeakerBank(bank_path).close()  # Refuse a bad file now, and not in each worker.
+        with (
+            progress(quiet_if_piped=True) as report,
+            SpeakerBank(bank_path, embedder=embedder, progress=report) as bank,
+        ):
+            bank.load_embedder()  # A bad bank or network is refused now, and not in each worker.
         _announce(listener, made_token, as_json=as_json)
         run(Service(bank_path, options, log_format), listener, workers=workers, proxies=proxies)
 

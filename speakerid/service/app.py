@@ -57,6 +57,7 @@ def create_app(
     `ledger_path` share their counts of wrong tokens, rejected voices and open streams.
     """
     tokens = Tokens(token, recognise_tokens, metrics_token)
+    bank.load_embedder()  # Or the first client would wait for it, and be shown its errors.
     ledger, metrics, scoring = Ledger(ledger_path), Metrics(), Lane(threads=SCORING_THREADS)
     guesses = Guesses(ledger) if limit_rejections else Unlimited(ledger)
     recogniser, slots = Recogniser(bank, guesses, metrics), Slots(ledger, max_streams)

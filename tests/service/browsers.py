@@ -32,7 +32,7 @@ _DROP = """(card, files) => {
     card.dispatchEvent(Object.defineProperty(drop, "dataTransfer", {value: dataTransfer}));
 }"""
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=20_000)
 
 
 def program(*names):
@@ -60,7 +60,7 @@ def launch(playwright, name, *flags, **environment):
 def opened(browser, url, token):
     """Yield the page, which must raise no error and ask nothing of any other site."""
     page, requests, faults = browser.new_page(), [], []
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(20_000)
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: faults.append(error))
     try:

@@ -20,7 +20,8 @@ from click.testing import CliRunner
 from speakerid import SpeakerBank
 from speakerid.audio import load_audio
 from speakerid.cli import main
-from tests.service.calls import bearer, enroll, form, samples, verify
+from tests.network import graphs
+from tests.service.calls import bearer, enroll, form, identify, samples, verify
 from tests.service.serving import serving, wav
 from tests.service.streams import exchange, stream
 
@@ -101,6 +102,21 @@ def test_a_stream_gives_the_listeners_own_events(tmp_path):
     assert ("error" in events.pop(0), code) == (True, 1000)
     assert [event["speaker"] for event in events] == ["1", "2"]
     assert events == [pytest.approx(dataclasses.asdict(event), abs=1e-3) for event in expected]
+
+
+def test_a_network_is_given_once_and_missed_before_anything_is_served(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    path, network = tmp_path / "bank.db", graphs.saved(graphs.tiny(), tmp_path / "tiny.onnx")
+    with serving(path, "--embedder", network) as (_, url, token), connect(url, token) as client:
+        assert enroll(client, "Ana", *takes(1)).status_code == 201
+        (candidate,) = identify(client, ("a.wav", wav(1))).json()["candidates"]
+    with SpeakerBank(path) as bank:
+        assert bank.embedder.endswith("tiny.onnx")
+        assert candidate["score"] == pytest.approx(bank.identify(wav(1)).candidates[0].score)
+    network.unlink()
+    result = CliRunner().invoke(main, ["serve", str(path), "--port=0"])
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "tiny.onnx" in result.stderr
 
 
 def test_workers_share_the_bank_the_limits_and_the_metrics_and_are_replaced(tmp_path):
