@@ -6,7 +6,7 @@ BENCH ?= benchmarks
 # The corpora that `make model` trains on.
 DATA ?= ../shared/data
 
-COMPILED := $(shell find hmmcore speakerid -name '*.pyx' -o -name '*.pxd' -o -name '*.[ch]')
+COMPILED := $(shell find hmmcore speakerid -name '*.pyx' -o -name '*.px[di]' -o -name '*.[ch]')
 BUILD_INPUTS := pyproject.toml setup.py $(COMPILED)
 
 .PHONY: demo test lint bench install-check kernel-check kill-test model clean

@@ -14,6 +14,7 @@ from speakerid.recipes.passphrase.keys import KeyLayout
 from speakerid.recipes.passphrase.trials import Probe
 from speakerid.recipes.passphrase.voices import Voices
 from speakerid.recogniser.back_end.shortlist import Keys, nearest
+from speakerid.recogniser.calibrator.model import Scores
 from speakerid.recogniser.spotter.measures import phrase_frames
 from speakerid.recogniser.spotter.model import Spotter
 from speakerid.recogniser.spotter.search import Phrases, Search
@@ -34,6 +35,8 @@ class Gallery:
         self._voices, self._detail, self._size = voices, detail, len(keys)
         layout = KeyLayout(voices)
         self._groups = groups = {bands: layout.groups(keys, bands) for bands in (WIDE, NARROW)}
+        self._bands = {bands: {group.bands for group in own} for bands, own in groups.items()}
+        self._shares = {bands: np.full(len(keys), np.nan) for bands in (WIDE, NARROW)}
         # The caches close over locals, not over self, so that a stale gallery is freed at once.
         self._columns = cache(
             lambda bands, group: layout.columns(keys, groups[bands][group], group)
@@ -52,24 +55,34 @@ class Gallery:
         self, envelope: Envelope, *, top: int, claimed: int | None
     ) -> tuple[dict[int, float], dict[int, int]]:
         """Return by row the shortlisted speakers' scores, and the bands that were compared."""
-        probes = cache(lambda bands: Probe(self._voices, envelope, bands))
+        probes = {
+            bands: Probe(self._voices, envelope, bands) for bands in self._bands[envelope.bands]
+        }
         chosen: defaultdict[int, set[int]] = defaultdict(set)
         for group, rows in self._groups[envelope.bands].items():
             count = top + _SHORTLIST + _SHORTLIST_GROWTH * (len(rows) >> 8).bit_length()
             shortlist: NDArray[np.intp] = rows if top else rows[:0]
             if len(shortlist) > count:
-                probe = probes(group.bands)
+                probe = probes[group.bands]
                 vector = probe.adapted if group.adapted else probe.general.vector
                 shortlist = rows[nearest(self._columns(envelope.bands, group), vector, count)]
-            chosen[group.bands].update(shortlist.tolist(), rows[rows == claimed].tolist())
+            chosen[group.bands].update(shortlist.tolist())
+            if claimed is not None and claimed in rows:
+                chosen[group.bands].add(claimed)
         voices: dict[int, float] = {}
         bands_of: dict[int, int] = {}
         for bands, own in chosen.items():
             if own:
-                scores = probes(bands).scores([self._detail(row) for row in own])
+                scores = self._scores(probes[bands], list(own), self._shares[bands])
                 voices |= dict(zip(own, scores.tolist(), strict=True))
                 bands_of |= dict.fromkeys(own, bands)
         return voices, bands_of
+
+    def _scores(self, probe: Probe, rows: list[int], known_shares: Scores) -> Scores:
+        details, shares = list(map(self._detail, rows)), known_shares.take(rows)
+        if np.count_nonzero(np.isnan(shares)):
+            known_shares[rows] = shares = probe.shares(details)
+        return probe.scores(details, shares)
 
 
 class PhraseGallery(Gallery):

@@ -43,12 +43,19 @@ class Probe:
         """Its direction in the bank's own view."""
         return unit(self._voices.population.adapted.probe(self._pieces).vector)
 
-    def scores(self, details: Sequence[Arrays]) -> Scores:
-        """Return each speaker's calibrated score, using only the views that have a say."""
+    def scores(self, details: Sequence[Arrays], shares: Scores | None = None) -> Scores:
+        """Return each speaker's calibrated score, using only the views that have a say.
+
+        `shares` saves working out their `shares` again.
+        """
+        says = (self.shares(details) if shares is None else shares).tolist()
         own = self._speakers(details)
-        shares = self._voices.calibrator.adapted_share(own)
-        measures = self._measures(details, own, general=shares.min() < 1, adapted=shares.max() > 0)
+        measures = self._measures(details, own, general=min(says) < 1, adapted=max(says) > 0)
         return self._voices.calibrator(measures)
+
+    def shares(self, details: Sequence[Arrays]) -> Scores:
+        """Return the adapted view's say for each speaker. Any probe in this band gets the same."""
+        return self._voices.calibrator.adapted_share(self._speakers(details))
 
     def measures(self, details: Sequence[Arrays]) -> Measures:
         """Return every measure, as a calibrator's fit needs."""
@@ -76,7 +83,7 @@ class Probe:
         if general:
             vector = self.general.vector
             found["general"] = self._cosines(self._name, details, vector) / unit_score
-            if peers.any():
+            if np.count_nonzero(peers):
                 cohort = self._voices.population.scores(self._name, vector)
                 found["peer_mean"], found["peer_spread"] = (
                     mean_and_spread(cohort, peers) / unit_score

@@ -103,7 +103,8 @@ class Calibrator:
 
     def _terms(self, table: Scores) -> Terms:
         # Trial by trial, so that a score does not depend on what else is scored.
-        return Terms(*np.vecdot(np.expand_dims(self.matrix, tuple(range(1, table.ndim))), table))
+        rows = self.matrix.reshape(len(self.matrix), *[1] * (table.ndim - 1), -1)
+        return Terms._make(np.vecdot(rows, table))
 
 
 def believe(terms: Terms) -> Belief:

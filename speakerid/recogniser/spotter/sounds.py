@@ -40,14 +40,16 @@ _LEVELLING[np.ix_(_LEVELS, _LEVELS)] -= 1 / len(_TAPS)
 def log_power(take: Envelope) -> Frames:
     """Return a take's log band powers, against its own level."""
     power = take.power[:, :NARROW]
-    return np.log(power / power[take.active].mean() + _FLOOR)
+    spoken = power[take.active]
+    return np.log(power * (spoken.size / float(spoken.sum())) + _FLOOR)
 
 
 def normalised(take: Envelope) -> Frames:
     """Splice a whole take, less its cepstral mean and half its spread, which tell of the voice."""
     statics = log_power(take) @ _COSINES
-    spoken = statics[take.active]
-    statics = (statics - spoken.mean(axis=0)) / np.sqrt(spoken.std(axis=0) + 1e-3)
+    averaging = take.active / np.float32(np.count_nonzero(take.active))
+    statics -= averaging.dot(statics)
+    statics /= np.sqrt(np.sqrt(averaging.dot(statics * statics)) + 1e-3)
     return _splice(padded(statics))[take.active]
 
 
