@@ -14,8 +14,9 @@ from speakerid.store.database import APPLICATION_ID, FORMAT_VERSION, Database, R
 from speakerid.store.spool import Spool
 
 # secure_delete zeroes a deleted row, but not the stale copies that SQLite leaves behind when it
-# moves rows between pages. Only the start of a row ever moves, so a page of padding comes first.
-_PADDING = "zeroblob(4096)"
+# moves rows between pages. Only the start of a row ever moves, so padding comes first. These are
+# the bytes of a long row that stay in a page of 4,096, at least, and that fill each overflow page.
+_LEAST_LOCAL, _OVERFLOW = 489, 4092
 
 _SCHEMA = (
     "CREATE TABLE state (revision INTEGER, fit INTEGER, fitted_takes INTEGER)",
@@ -245,8 +246,8 @@ class Store:
             # One table after the other, so that the keys lie together for the next reader.
             for part, table in enumerate(("keys", "details")):
                 connection.executemany(
-                    f"REPLACE INTO {table} SELECT id, {_PADDING}, ? FROM speakers WHERE name = ?",
-                    ((seal(voiceprints[name][part], name), name) for name in voiceprints),
+                    f"REPLACE INTO {table} SELECT id, zeroblob(?), ? FROM speakers WHERE name = ?",
+                    ((*_padded(voiceprints[name][part], name), name) for name in voiceprints),
                 )
             if refit:
                 _put_refit(connection, refit)
@@ -269,8 +270,16 @@ def _token() -> int:
     return secrets.randbits(63)
 
 
+def _padded(content: bytes, owner: str) -> tuple[int, bytes]:
+    """Seal a value, and return the least padding that puts all of it in overflow pages."""
+    sealed = seal(content, owner)
+    return _LEAST_LOCAL + -len(sealed) % _OVERFLOW, sealed
+
+
 def _put_part(connection: sqlite3.Connection, name: str, content: bytes) -> None:
-    connection.execute(f"REPLACE INTO parts VALUES (?, {_PADDING}, ?)", (name, seal(content, name)))
+    connection.execute(
+        "REPLACE INTO parts VALUES (?, zeroblob(?), ?)", (name, *_padded(content, name))
+    )
 
 
 def _put_refit(connection: sqlite3.Connection, refit: Refit) -> None:
@@ -292,8 +301,8 @@ def _put_speaker(connection: sqlite3.Connection, name: str, takes: list[bytes]) 
         "INSERT INTO speakers VALUES (NULL, ?, ?, ?)", (name, len(takes), was_learnt)
     ).lastrowid
     connection.executemany(
-        f"INSERT INTO takes VALUES (NULL, ?, ?, {_PADDING}, ?)",
-        [(speaker, zlib.crc32(features), seal(features, name)) for features in takes],
+        "INSERT INTO takes VALUES (NULL, ?, ?, zeroblob(?), ?)",
+        [(speaker, zlib.crc32(features), *_padded(features, name)) for features in takes],
     )
 
 
