@@ -15,10 +15,10 @@ from speakerid.experiments.spotting.talkers import SOURCES, UNRELATED, Corpora, 
 from speakerid.experiments.spotting.tally import Tally
 
 _PARTS = ("words", "scenes", "families", "streams")
-_WORD_TALKERS = 150
-_SCENE_TALKERS = 30
+_WORD_TALKERS = 100
+_SCENE_TALKERS = 20
 _HOUSEHOLD = 5
-_FAMILIES = 8
+_FAMILIES = 4
 _SEED = 1  # Training draws with 0.
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -28,7 +28,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.argument("data", type=_FOLDER)
 @click.argument("held_out", type=_FOLDER)
 @click.option("--part", "parts", type=click.Choice(_PARTS), multiple=True, default=_PARTS)
-@click.option("--hours", default=1.0, help="Of streams for each corpus, shared by its households.")
+@click.option("--hours", default=0.75, help="Of streams for each corpus, shared by its households.")
 def main(data: Path, held_out: Path, parts: tuple[str, ...], hours: float) -> None:
     """Measure on each corpus in DATA with the model in HELD_OUT that never saw it."""
     corpora, by_corpus = Corpora(data), defaultdict(list)
