@@ -31,7 +31,9 @@ async def serve(bank: SpeakerBank, listening: socket.socket, *, false_accept_rat
     room = asyncio.Semaphore(MAX_CONNECTIONS)
 
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError):
+        # Python 3.11 prints a traceback for each connection that a shutdown cancels.
+        endings = OSError, EOFError, asyncio.CancelledError
+        with contextlib.closing(writer), contextlib.suppress(*endings):
             if room.locked():
                 refusal = Error(f"there are {MAX_CONNECTIONS} connections already")
                 await async_write_event(refusal.event(), writer)

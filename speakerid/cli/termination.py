@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class _Terminated(BaseException):
-    """Unwinds the stack, past any `except Exception`."""
+class _Terminated(SystemExit):
+    """Unwinds the stack. An event loop would log any other kind of exception, and go on."""
 
 
 @contextmanager

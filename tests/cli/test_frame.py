@@ -98,6 +98,22 @@ def test_sigterm_leaves_no_scratch_files(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+def test_sigterm_ends_an_event_loop_that_is_busy():
+    program = """if True:
+        import asyncio, signal
+        from speakerid.cli.termination import tidy_termination
+
+        async def serve():
+            asyncio.get_running_loop().call_soon(signal.raise_signal, signal.SIGTERM)
+            await asyncio.sleep(1)
+
+        with tidy_termination():
+            asyncio.run(serve())
+    """
+    ended = subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=False)
+    assert ended.returncode == -signal.SIGTERM
+
+
 def test_a_fault_of_our_own_is_not_mistaken_for_no_match(files, monkeypatch):
     monkeypatch.setattr(SpeakerBank, "identify", lambda *_, **__: 1 / 0)
     result = CliRunner().invoke(main, ["identify", *map(str, files)])

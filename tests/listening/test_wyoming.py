@@ -1,6 +1,7 @@
 """The wake service, through the `wyoming` package's own client."""
 
 import asyncio
+import signal
 import socket
 import subprocess
 import sys
@@ -65,8 +66,10 @@ def test_home_assistant_is_told_who_spoke(family_file):
             (model,) = Info.from_event(info).wake[0].models
             samples, said = evening()
             *answers, _ = asyncio.run(exchange(uri, [Detect([model.name]), *stream(samples)]))
-        finally:
             server.terminate()
+            assert server.wait(30) == -signal.SIGTERM
+        finally:
+            server.kill()
     for answer, (name, (_, end)) in zip(answers, said, strict=True):
         assert Detection.is_type(answer.type)
         detection = Detection.from_event(answer)
