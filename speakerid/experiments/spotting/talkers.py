@@ -144,7 +144,7 @@ class Corpora:
             }
             talker = Talker(corpus, speaker, phrase, _spoken(clips[:count]))
             if talker.takes and probes[OWN]:
-                talker.probes = {kind: _spoken(clips) for kind, clips in probes.items()}
+                talker.probes = _each_spoken(probes)
                 talker.probes[STRANGER] = self.others_saying(talker, len(probes[OWN]), rng)
                 talkers.append(_with_splices(talker, rng) if corpus == "crema" else talker)
         return talkers + list(self._sentences(rng))
@@ -184,7 +184,7 @@ class Corpora:
                 STRANGER: [say(name, words, 3) for name in strangers],
             }
             takes = [say(speaker, words, take) for take in range(3)]
-            yield Talker("dsp", speaker, " ".join(words), takes, probes)
+            yield Talker("dsp", speaker, " ".join(words), _spoken(takes), _each_spoken(probes))
 
 
 def draw(items: Sequence[Item], count: int, rng: np.random.Generator) -> list[Item]:
@@ -200,6 +200,10 @@ def _spoken(clips: Sequence[Clip]) -> list[Clip]:
     return [clip for clip in clips if not clip.speech.problem]
 
 
+def _each_spoken(probes: dict[str, list[Clip]]) -> dict[str, list[Clip]]:
+    return {kind: _spoken(clips) for kind, clips in probes.items()}
+
+
 def _with_splices(talker: Talker, rng: np.random.Generator) -> Talker:
     """Put the speaker's other speech in place of a sentence's first half, or of any third."""
     other = talker.probes[UNRELATED][0].words()
@@ -213,11 +217,11 @@ def _with_splices(talker: Talker, rng: np.random.Generator) -> Talker:
         return joined(before, patch * (speech.samples.std() / other.std()), after)
 
     own = talker.probes[OWN]
-    talker.probes[SAME_ENDING] = [replaced(clip, 0, 0.5) for clip in draw(own, 3, rng)]
-    talker.probes[ONE_WORD] = [
-        replaced(clip, third / 3, (third + 1) / 3) for third, clip in enumerate(draw(own, 3, rng))
-    ]
-    return talker
+    splices = {
+        SAME_ENDING: [replaced(clip, 0, 0.5) for clip in draw(own, 3, rng)],
+        ONE_WORD: [replaced(clip, n / 3, (n + 1) / 3) for n, clip in enumerate(draw(own, 3, rng))],
+    }
+    return replace(talker, probes=talker.probes | _each_spoken(splices))
 
 
 def heard_through(device: Device, talker: Talker, *, takes_too: bool) -> Talker:
