@@ -4,11 +4,11 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from speakerid.audio import load_audio
+from speakerid.audio import Recording, load_audio
 from speakerid.errors import ManifestError
 from speakerid.tables import MAX_LINES, Record, check_identifiers, read_table
 
@@ -92,12 +92,12 @@ def find_files(table: str | os.PathLike[str], records: Sequence[Record]) -> list
     return files
 
 
-def fingerprint(path: Path) -> bytes | Path:
+def fingerprint(path: Path, as_recording: Callable[[Path], Recording] = Path) -> bytes | Path:
     """Return a value that is equal for files that hold the same samples, in whatever format.
 
     A silent file matches only itself. Raises AudioError if the file cannot be read.
     """
-    samples = load_audio(path, rate=None).samples
+    samples = load_audio(as_recording(path), rate=None).samples
     return hashlib.sha256(samples.data).digest() if samples.any() else path.resolve()
 
 
@@ -156,19 +156,22 @@ def _spellings(text: str) -> Iterator[str]:
     yield unicodedata.normalize("NFD", portable)
 
 
-def find_recordings(folder: Path) -> list[Path]:
+def find_recordings(folder: Path, *, headerless: bool = False) -> list[Path]:
     """Return the recordings at any depth in a folder, in the order in which people count."""
     files = _files_under(folder, (), frozenset())
-    return [folder.joinpath(*parts) for parts in files if _AUDIO_SUFFIX.search(parts[-1])]
+    return [folder.joinpath(*parts) for parts in files if _is_recording(parts[-1], headerless)]
+
+
+def _is_recording(name: str, headerless: bool) -> bool:
+    return bool(_AUDIO_SUFFIX.search(name) or (headerless and _HEADERLESS_SUFFIX.search(name)))
 
 
 def _read_folders(root: Path, headerless: bool) -> list[Row]:
     if table := min(root.glob(f"[!.]*/{FOLDER_TABLE}"), default=None):
         raise ManifestError(f"{root}: {table.parent.name} is a corpus, not a speaker; give {table}")
-    suffixes = [_AUDIO_SUFFIX, _HEADERLESS_SUFFIX] if headerless else [_AUDIO_SUFFIX]
     rows = []
     for parts in _files_under(root, (), frozenset()):
-        if not any(suffix.search(parts[-1]) for suffix in suffixes):
+        if not _is_recording(parts[-1], headerless):
             continue
         *folders, _ = (unicodedata.normalize("NFC", part) for part in parts)
         if not folders:

@@ -34,16 +34,21 @@ class Entry:
 
 
 def list_recordings(
-    sources: Sequence[str], *, facts: Sequence[str] = (), label_as: str = "label"
+    sources: Sequence[str],
+    *,
+    facts: Sequence[str] = (),
+    label_as: str = "label",
+    headerless: bool = False,
 ) -> list[Entry]:
     """Expand folders and sheets, in order. A sheet needs only a path column.
 
     Only the `facts` that a model will use are checked. The label is copied under `label_as`.
+    With `headerless`, files in a folder that are named as telephone systems name theirs count too.
     """
     entries = []
     for source in sources:
         if os.path.isdir(source):  # noqa: PTH112 (Path("") would be the current folder)
-            if not (files := find_recordings(Path(source))):
+            if not (files := find_recordings(Path(source), headerless=headerless)):
                 raise ManifestError(f"{source}: there are no recordings in it")
             entries += [Entry(str(file)) for file in files]
         elif Path(source).suffix.lower() in _SHEET_SUFFIXES:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from speakerid.audio import Recording
 from speakerid.errors import AudioError, ManifestError, SettingsError
 from speakerid.manifest import find_files, fingerprint
 from speakerid.tables import (
@@ -19,6 +20,8 @@ from speakerid.tables import (
 from speakerid.voice.facts import INPUTS, age_of, is_unknown, sex_of
 
 Value = TypeVar("Value")
+AsRecording = Callable[[Path], Recording]
+"""How a path is to be read, such as `partial(RawAudio, encoding="mulaw", rate=8000)`."""
 
 # Listed in full, because a pattern would take "age (months)" or "age at onset" as well.
 OTHER_NAMES = {
@@ -53,7 +56,11 @@ class Sheet:
 
 
 def read_sheet(
-    path: str | os.PathLike[str], *, facts: Sequence[str] = INPUTS, needed: Sequence[str] = ()
+    path: str | os.PathLike[str],
+    *,
+    facts: Sequence[str] = INPUTS,
+    needed: Sequence[str] = (),
+    as_recording: AsRecording = Path,
 ) -> Sheet:
     """Read the columns path, label and subject, and those of `facts` that the sheet has.
 
@@ -74,7 +81,7 @@ def read_sheet(
         if name in needed and values is None:
             raise ManifestError(f"{path}: it has no {name} column, or the column is empty")
     files = find_files(path, records)
-    _check_recordings(path, records, files)
+    _check_recordings(path, records, files, as_recording)
     labels, subjects = ([record.cells[name] for record in records] for name in ("label", "subject"))
     return Sheet(files, labels, subjects, ages, sexes)
 
@@ -113,14 +120,17 @@ def _column(
 
 
 def _check_recordings(
-    path: str | os.PathLike[str], records: list[Record], files: list[Path]
+    path: str | os.PathLike[str],
+    records: list[Record],
+    files: list[Path],
+    as_recording: AsRecording,
 ) -> None:
     """A recording listed twice could fall on both sides of a split, under two subjects."""
     first_lines: dict[bytes | Path, int] = {}
     faults = []
     for record, file in zip(records, files, strict=True):
         try:
-            first = first_lines.setdefault(fingerprint(file), record.line)
+            first = first_lines.setdefault(fingerprint(file, as_recording), record.line)
         except AudioError as error:
             faults.append(f"\n  line {record.line}: {error}")
             continue

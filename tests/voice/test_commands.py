@@ -8,6 +8,7 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
+from speakerid.audio import load_audio
 from speakerid.cli import main
 from speakerid.voice import Verdict, VoiceClassifier
 from tests.voice.vowels import RATE, write_sheet
@@ -120,6 +121,27 @@ def test_score_reports_on_a_saved_model_and_calibrate_adapts_it(run, tmp_path):
         )
     page = (tmp_path / "report.html").read_text("utf-8")
     assert page.count("<svg") == page.count("<figcaption") == 3
+
+
+def test_each_command_reads_headerless_calls_as_it_would_with_a_header(run, folder, tmp_path):
+    for number in range(20):
+        call = load_audio(folder / f"{number}.wav", rate=8000).samples, 8000
+        soundfile.write(tmp_path / f"{number}.ul", *call, "ULAW", format="RAW")
+    soundfile.write(tmp_path / "19.wav", *call, "ULAW")
+    sheet, model = tmp_path / "sheet.csv", tmp_path / "model"
+    sheet.write_text((folder / "sheet.csv").read_text().replace(".wav", ".ul"))
+    assert "state its encoding" in run(f"train {sheet} --out {model}").stderr
+
+    stated = "--encoding mulaw --rate 8000 --json"
+    for command in ("measure", "classify plain"):
+        lines = run(f"{command} {tmp_path} {stated}").stdout.splitlines()
+        *_, bare, with_header = (json.loads(line) | {"file": None} for line in lines)
+        assert (len(lines), bare) == (21, with_header)
+    for command in (f"train {sheet} --system tree --jobs 1", f"calibrate plain {sheet}"):
+        assert json.loads(run(f"{command} --out {model} {stated}").stdout)["band"] < 4000
+    for command in (f"evaluate {sheet} --system tree --repeats 1", f"score plain {sheet}"):
+        result = json.loads(run(f"{command} --out {tmp_path} --jobs 1 {stated}").stdout)
+        assert (result["people"], result["band"] < 4000) == (20, True)
 
 
 def test_a_sheet_with_other_labels_than_the_models_is_refused(run, tmp_path):

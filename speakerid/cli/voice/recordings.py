@@ -11,6 +11,7 @@ import click
 
 from speakerid.cli.arguments import ANY_PATH
 from speakerid.cli.output import ERROR, NO_MATCH, json_option, print_error, print_json, safe
+from speakerid.cli.raw_audio import AsRecording, as_it_is, raw_audio_options
 from speakerid.cli.voice.answer_table import check_destination, csv_option, write_answers
 from speakerid.cli.voice.caution import CAUTION
 from speakerid.cli.voice.options import prevalence_option
@@ -27,8 +28,11 @@ _sources = click.argument("sources", metavar="FILE|FOLDER|SHEET...", nargs=-1, r
 @click.command()
 @_sources
 @csv_option
+@raw_audio_options
 @json_option
-def measure(sources: tuple[str, ...], table: Path | None, as_json: bool) -> None:
+def measure(
+    sources: tuple[str, ...], table: Path | None, as_recording: AsRecording, as_json: bool
+) -> None:
     """Print pitch, jitter, shimmer, harmonics-to-noise ratio and cepstral peak prominence."""
     from speakerid.voice import measures
     from speakerid.voice.listing import list_recordings
@@ -36,8 +40,8 @@ def measure(sources: tuple[str, ...], table: Path | None, as_json: bool) -> None
     if table:
         check_destination(table)
     _answer_each(
-        list_recordings(sources),
-        lambda entry: measures.measure(entry.file),
+        list_recordings(sources, headerless=as_recording is not as_it_is),
+        lambda entry: measures.measure(as_recording(Path(entry.file))),
         _describe_measures,
         as_json=as_json,
         table=table,
@@ -58,6 +62,7 @@ def measure(sources: tuple[str, ...], table: Path | None, as_json: bool) -> None
 )
 @prevalence_option
 @csv_option
+@raw_audio_options
 @json_option
 def classify(
     model: Path,
@@ -67,6 +72,7 @@ def classify(
     alpha: float | None,
     prevalence: "Prevalence | None",
     table: Path | None,
+    as_recording: AsRecording,
     as_json: bool,
 ) -> None:
     """Give each recording a label and a probability, or say why it gets none.
@@ -80,7 +86,12 @@ def classify(
         check_destination(table)
     classifier = VoiceClassifier.load(model)
     # Here "label" is the answer.
-    entries = list_recordings(sources, facts=classifier.inputs, label_as="sheet_label")
+    entries = list_recordings(
+        sources,
+        facts=classifier.inputs,
+        label_as="sheet_label",
+        headerless=as_recording is not as_it_is,
+    )
     for name, value in (("age", age), ("sex", sex)):
         if name in classifier.inputs:
             entries = _with_fact(entries, name, value)
@@ -97,7 +108,9 @@ def classify(
         click.echo(safe(f"{CAUTION} {assumed}"), err=True)
     verdicts = _answer_each(
         entries,
-        lambda entry: classifier.classify(entry.file, age=entry.age, sex=entry.sex),
+        lambda entry: classifier.classify(
+            as_recording(Path(entry.file)), age=entry.age, sex=entry.sex
+        ),
         _describe_verdict,
         as_json=as_json,
         table=table,

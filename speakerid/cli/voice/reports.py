@@ -9,6 +9,7 @@ import click
 
 from speakerid.cli.arguments import ANY_PATH
 from speakerid.cli.output import json_option, print_json, progress, safe
+from speakerid.cli.raw_audio import AsRecording, raw_audio_options
 from speakerid.cli.voice.caution import CAUTION
 from speakerid.cli.voice.options import prevalence_option, seed_option, surroundings_options
 from speakerid.cli.workers import worker_options
@@ -57,6 +58,7 @@ _positive_option = click.option(
 @surroundings_options
 @seed_option
 @worker_options
+@raw_audio_options
 @json_option
 def evaluate(
     sheet: Path,
@@ -71,6 +73,7 @@ def evaluate(
     seed: int,
     jobs: int | None,
     scheduler: str | None,
+    as_recording: AsRecording,
     as_json: bool,
 ) -> None:
     """Compare classifiers on people whom they have not heard, and write a report."""
@@ -92,6 +95,7 @@ def evaluate(
             positive=positive,
             tables=gmm_tables,
             surroundings=read_surroundings(responses=responses, noises=noises),
+            as_recording=as_recording,
             executor=executor,
             progress=report,
         )
@@ -105,6 +109,7 @@ def evaluate(
 @_positive_option
 @prevalence_option
 @worker_options
+@raw_audio_options
 @json_option
 def score(
     model: Path,
@@ -114,6 +119,7 @@ def score(
     prevalence: "Prevalence | None",
     jobs: int | None,
     scheduler: str | None,
+    as_recording: AsRecording,
     as_json: bool,
 ) -> None:
     """Test a saved model on a label sheet of people whom it has not heard, and write a report."""
@@ -132,6 +138,7 @@ def score(
             out,
             name=model.name,
             positive=positive,
+            as_recording=as_recording,
             executor=executor,
             progress=report,
         )

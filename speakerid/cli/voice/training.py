@@ -8,6 +8,7 @@ import click
 
 from speakerid.cli.arguments import ANY_PATH
 from speakerid.cli.output import json_option, print_json, progress, safe
+from speakerid.cli.raw_audio import AsRecording, raw_audio_options
 from speakerid.cli.voice.options import (
     model_out_option,
     prevalence_option,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 @surroundings_options
 @seed_option
 @worker_options
+@raw_audio_options
 @json_option
 def train(
     sheet: Path,
@@ -48,6 +50,7 @@ def train(
     seed: int,
     jobs: int | None,
     scheduler: str | None,
+    as_recording: AsRecording,
     as_json: bool,
 ) -> None:
     """Train a classifier on every row of a label sheet."""
@@ -66,11 +69,11 @@ def train(
     if (responses or noises) and not hears_copies:
         raise SettingsError("only the default system trains through responses and noises")
     MODEL_FILE.check_destination(out)
-    rows = read_sheet(sheet, facts=model.inputs, needed=model.inputs)
+    rows = read_sheet(sheet, facts=model.inputs, needed=model.inputs, as_recording=as_recording)
     number_people(rows.subjects, *number_classes(rows.labels), least=FEWEST_TO_TRAIN)
     sounds = read_surroundings(responses=responses, noises=noises)
     with open_executor(jobs, scheduler) as executor, progress() as report:
-        vowels = read_vowels(rows.paths, executor=executor, progress=report)
+        vowels = read_vowels(map(as_recording, rows.paths), executor=executor, progress=report)
         bands, copies = served_bands(vowels), sounds if hears_copies else None
         vowels = analyse_vowels(vowels, bands, copies=copies, executor=executor, progress=report)
         report("Training", 0, 1)
@@ -96,9 +99,15 @@ def train(
 @click.argument("sheet", type=ANY_PATH)
 @model_out_option
 @prevalence_option
+@raw_audio_options
 @json_option
 def calibrate(
-    model: Path, sheet: Path, out: Path, prevalence: "Prevalence | None", as_json: bool
+    model: Path,
+    sheet: Path,
+    out: Path,
+    prevalence: "Prevalence | None",
+    as_recording: AsRecording,
+    as_json: bool,
 ) -> None:
     """Fit a model's threshold and probabilities to another clinic.
 
@@ -110,8 +119,10 @@ def calibrate(
     classifier = VoiceClassifier.load(model).set_params(prevalence=prevalence)
     classifier.check_settings()
     MODEL_FILE.check_destination(out)
-    rows = read_sheet(sheet, facts=classifier.inputs, needed=classifier.inputs)
-    vowels, before = read_vowels(rows.paths), classifier.bands_
+    rows = read_sheet(
+        sheet, facts=classifier.inputs, needed=classifier.inputs, as_recording=as_recording
+    )
+    vowels, before = read_vowels(map(as_recording, rows.paths)), classifier.bands_
     classifier.recalibrate(vowels, rows.labels, rows.subjects, ages=rows.ages, sexes=rows.sexes)
     classifier.save(out)
     bands = [top for top, band in classifier.bands_.items() if band is not before[top]]

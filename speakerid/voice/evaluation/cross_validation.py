@@ -32,7 +32,7 @@ from speakerid.voice.evaluation.trials import (
     run_trials,
     training_rows,
 )
-from speakerid.voice.sheet import read_sheet
+from speakerid.voice.sheet import AsRecording, read_sheet
 from speakerid.voice.surroundings import SIMULATED, Surroundings
 from speakerid.voice.systems import find_system
 from speakerid.voice.vowel import shared_band
@@ -49,6 +49,7 @@ def evaluate(
     positive: Sequence[str] = (),
     tables: bool = False,
     surroundings: Surroundings = SIMULATED,
+    as_recording: AsRecording = Path,
     executor: Executor | None = None,
     progress: Progress = quietly,
 ) -> Result:
@@ -57,12 +58,12 @@ def evaluate(
     The first of `systems` also gets a learning curve. `tables` adds the GMM paper's 65 settings.
     """
     hear_copies = [find_system(system).hears_copies for system in systems]
-    sheet = read_sheet(sheet_path)
+    sheet = read_sheet(sheet_path, as_recording=as_recording)
     study = Study.of(sheet, positive=positive)
     splits = study.splits(split, repeats=repeats, seed=seed)
     prepare_folder(out, sheet_path)
     executor = executor or Executor()
-    vowels = read_vowels(sheet.paths, executor=executor, progress=progress)
+    vowels = read_vowels(map(as_recording, sheet.paths), executor=executor, progress=progress)
     refuse_silence(vowels)
     band, copies = shared_band(vowels), surroundings if any(hear_copies) else None
     vowels = analyse_vowels(vowels, [band], copies=copies, executor=executor, progress=progress)

@@ -22,7 +22,7 @@ from speakerid.voice.evaluation.gmm_tables import analyse_bands
 from speakerid.voice.evaluation.result import Result, SavedModel
 from speakerid.voice.evaluation.study import Study
 from speakerid.voice.evaluation.trials import Entrant, Trial, baselines, pool, without_audio
-from speakerid.voice.sheet import read_sheet
+from speakerid.voice.sheet import AsRecording, read_sheet
 
 
 def score(
@@ -32,18 +32,19 @@ def score(
     *,
     name: str = "model",
     positive: Sequence[str] = (),
+    as_recording: AsRecording = Path,
     executor: Executor | None = None,
     progress: Progress = quietly,
 ) -> Result:
     """Write the files of `evaluate` to the folder `out`. The sheet's people must be new to it."""
-    sheet = read_sheet(sheet_path, needed=model.inputs)
+    sheet = read_sheet(sheet_path, needed=model.inputs, as_recording=as_recording)
     priors = model.priors()
     match_classes(sheet.labels, model.classes_)
     study = Study.of(sheet, positive=positive)
     study = study.in_order(list(map(str, model.classes_.tolist())))
     prepare_folder(out, sheet_path)
     executor = executor or Executor()
-    vowels = read_vowels(sheet.paths, executor=executor, progress=progress)
+    vowels = read_vowels(map(as_recording, sheet.paths), executor=executor, progress=progress)
     vowels = analyse_vowels(
         vowels, list(model.bands_), widest_only=True, executor=executor, progress=progress
     )
