@@ -1,4 +1,9 @@
-"""A bank with a network against sherpa-onnx alone. SPEAKERID_NETWORK names the ONNX file."""
+"""A bank with a network against sherpa-onnx alone, on the same ONNX file.
+
+    SPEAKERID_NETWORK=campplus.onnx make bench BENCH=benchmarks/test_network.py
+
+The file needs sherpa-onnx's metadata. A network that is new to the machine is measured first.
+"""
 
 import os
 
