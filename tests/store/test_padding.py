@@ -19,7 +19,7 @@ def test_values_of_any_length_lie_wholly_in_overflow_pages(tmp_path):
     sizes = [*range(8, 9000, 211), *range(4080, 4100), *range(8170, 8190)]
     with closing(Database(path)) as database, open_spool(None) as takes, open_spool(None) as prints:
         store = Store(database)
-        store.initialise("recipe", "{}", MARK * 5000, MARK * 8)
+        store.initialise({"background": MARK * 5000, "learnt": MARK * 8})
         for size in sizes:
             takes[str(size)], prints[str(size)] = [MARK * size], [MARK * size] * 2
         store.change(

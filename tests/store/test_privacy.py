@@ -75,7 +75,7 @@ def test_the_default_recipe_forgets_a_removed_person(tmp_path):
 def test_no_stale_copy_survives_in_pages_that_were_rebalanced(tmp_path):
     rng = random.Random(0)
     store = Store(Database(None))
-    store.initialise("none", "{}", b"", b"")
+    store.initialise({})
     names = [f"<{rng.getrandbits(40):010x}>" + "y" * rng.randrange(150) for _ in range(300)]
 
     def commit(added=(), removed=None):
