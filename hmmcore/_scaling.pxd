@@ -44,6 +44,14 @@ cdef inline bint is_hopeless(const double* logarithms, ptrdiff_t states) noexcep
     return False
 
 
+cdef inline void mark_allowed(const float* logarithms, ptrdiff_t states,
+                              double* message) noexcept nogil:
+    """Stands in for the message from beyond a sequence's edge, which no sweep reads."""
+    cdef ptrdiff_t j
+    for j in range(states):
+        message[j] = 0 if logarithms[j] > -INFINITY else -INFINITY
+
+
 cdef inline double exponentiate(double* message, ptrdiff_t states, double* copy) noexcept nogil:
     """Copy a message, and take it out of the log domain. Returns log2 of the factor taken out."""
     cdef ptrdiff_t j

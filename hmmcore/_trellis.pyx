@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, M_LN2, exp2, log2
 from libc.string cimport memcpy, memmove, memset
 
 from hmmcore._scaling cimport (
-    exponentiate, is_hopeless, normalise, rescale, stayed_safe, take_logarithms
+    exponentiate, is_hopeless, mark_allowed, normalise, rescale, stayed_safe, take_logarithms
 )
 from hmmcore._simd cimport ARRIVALS, BLOCK, PAD, PITCH, Bands, active_kernels, advance, padded
 
@@ -26,7 +26,7 @@ cdef class Trellis(Buffers):
         self.transitions = transitions
         self.states, self.width = transitions.states, transitions.width
         self.linear = transitions.linear and not maximising
-        self.trial.allowed = transitions.worth_trying_linear and not maximising and frames > BLOCK
+        self.trial.allowed = transitions.worth_trying_linear and not maximising
         self.scores = self.floats(self.width * PITCH)
         for i in range(self.states * PITCH, self.width * PITCH):
             self.scores[i] = 0
@@ -108,7 +108,7 @@ cdef class Trellis(Buffers):
                 sweep.messages,
             )
             if self.trial.running:
-                sweep.unsafe = not stayed_safe(sweep.priors, self.states, &sweep.top)
+                sweep.unsafe |= not stayed_safe(sweep.priors, self.states, &sweep.top)
             sweep.log_scale += rescale(sweep.priors, self.states, sweep.messages, &sweep.top)
         else:
             self.kernels.log_step(
@@ -243,7 +243,13 @@ cdef class Trellis(Buffers):
     cdef bint start_trial(self, bint both_ways) noexcept nogil:
         """Move this block to scaled probabilities, if they stand a chance of being exact."""
         cdef Trial* trial = &self.trial
-        if not trial.allowed or self.opens or self.closes or is_hopeless(self.alpha, self.states):
+        if not trial.allowed:
+            return False
+        if self.opens:
+            mark_allowed(self.transitions.log_start, self.states, self.alpha)
+        if self.closes and both_ways:
+            mark_allowed(self.transitions.log_end, self.states, self.carried)
+        if is_hopeless(self.alpha, self.states):
             return False
         if both_ways and is_hopeless(self.carried, self.states):
             return False
@@ -252,8 +258,10 @@ cdef class Trellis(Buffers):
         if both_ways:
             exponentiate(self.carried, self.states, trial.carried)
         self.emissions, trial.emissions = trial.emissions, self.emissions
-        self.kernels.level(self.scores, self.states, BLOCK, True, self.tops)
-        self.kernels.transpose(self.scores, PITCH, self.states, BLOCK, self.emissions, self.width)
+        self.kernels.level(self.scores, self.states, self.count, True, self.tops)
+        self.kernels.transpose(
+            self.scores, PITCH, self.states, self.count, self.emissions, self.width
+        )
         self.linear = trial.running = True
         return True
 
@@ -263,7 +271,7 @@ cdef class Trellis(Buffers):
         cdef bint exact = not trial.failed
         self.emissions, trial.emissions = trial.emissions, self.emissions
         self.linear = trial.running = trial.failed = False
-        cdef const float* last = self.emissions + (BLOCK - 1) * self.width
+        cdef const float* last = self.emissions + (self.count - 1) * self.width
         if exact:
             take_logarithms(self.prior, last, self.states, self.alpha)
             if both_ways:

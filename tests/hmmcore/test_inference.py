@@ -100,7 +100,19 @@ def test_blocks_may_pass_in_and_out_of_the_log_domain(rng, topology, states):
     assert_agrees(reference, X, [2400, 700], tolerance=5e-5)
 
 
-@pytest.mark.parametrize("frame", [300, 509, 510, 511, 512])
+@pytest.mark.parametrize("topology", ["ring", "holes"])
+@pytest.mark.parametrize("states", [4, 19])
+def test_outliers_at_the_edges_of_sequences(rng, topology, states):
+    reference = random_model(rng, states, 1, 1, topology, spread=2)
+    lengths = [1, 2, 3, 40, 256, 257, 258]
+    for frame in (0, 1, -2, -1):
+        sequences = [rng.normal(size=(length, 1)) for length in lengths]
+        for sequence in sequences:
+            sequence[frame % len(sequence)] = 30
+        assert_agrees(reference, np.concatenate(sequences), lengths, tolerance=2e-4)
+
+
+@pytest.mark.parametrize("frame", [0, 1, 300, 509, 510, 511, 512, 1097, 1098])
 def test_underflow_near_the_edge_of_a_block(frame):
     """Two frames are far from the narrow state that explains all the others."""
     reference = Reference(
