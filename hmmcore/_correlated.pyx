@@ -72,13 +72,24 @@ cdef class CorrelatedMixtures(Mixtures):
                     g += 1
 
     cdef int choose_coordinates(self, model) except -1:
-        shares = model.weights.ravel() / len(model.weights)
-        centre = shares @ model.means.reshape(-1, self.features)
-        covars = model.covars.reshape(-1, self.square)
-        covar = shares.reshape(len(covars), -1).sum(axis=1) @ covars
-        covar[:: self.features + 1] *= 1 + RIDGE
-        self.find_root(values_of(covar, self.square), self.shared_root)
-        self.shared = self.whitening(values_of(centre, self.features), self.shared_root)
+        cdef ptrdiff_t i, d, size = model.weights.size, states = len(model.weights)
+        cdef ptrdiff_t sharing = size * self.square // model.covars.size
+        cdef const double* weights = values_of(model.weights, size)
+        cdef const double* means = values_of(model.means, size * self.features)
+        cdef const double* covars = values_of(model.covars, size // sharing * self.square)
+        cdef double* centre = self.doubles(self.features, True)
+        cdef double* covar = self.doubles(self.square, True)
+        cdef double share
+        for i in range(size):
+            share = weights[i] / states
+            for d in range(self.features):
+                centre[d] += share * means[i * self.features + d]
+            for d in range(self.square):
+                covar[d] += share * covars[i // sharing * self.square + d]
+        for d in range(self.features):
+            covar[d * self.features + d] *= 1 + RIDGE
+        self.find_root(covar, self.shared_root)
+        self.shared = self.whitening(centre, self.shared_root)
         self.log_unit = -self.log_volume(self.shared_root)
         return 0
 
@@ -165,11 +176,13 @@ cdef class CorrelatedMixtures(Mixtures):
         return True
 
     def in_data_units(self, first, second):
-        size = self.features
-        roots = np.empty((*first.shape, size))
-        roots.reshape(-1, self.square)[:] = self.shared_root
-        for slot, root in self.own_roots.items():
-            roots.reshape(-1, self.square)[slot] = root
+        cdef ptrdiff_t slot, slots = first.size // self.features
+        cdef double[::1] root
+        roots = np.empty(second.shape)
+        cdef double* values = <double*>values_of(roots, slots * self.square)
+        for slot in range(slots):
+            root = self.own_roots[slot] if slot in self.own_roots else self.shared_root
+            memcpy(values + slot * self.square, &root[0], self.square * sizeof(double))
         second = roots @ second @ np.ascontiguousarray(roots.mT)
         return (roots @ first[..., None])[..., 0], (second + second.mT) / 2
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from hmmcore._ranges import total_of_counts
 from hmmcore.checks import Doubles, Frames, Indices, as_real_array
 
 if TYPE_CHECKING:
@@ -116,15 +117,15 @@ def _as_bounds(lengths: ArrayLike | None, frames: int) -> Indices:
     sizes = as_real_array(lengths, "lengths")
     if sizes.ndim != 1 or sizes.size == 0:
         raise ValueError(f"lengths must be a list of frame counts, got shape {sizes.shape}")
-    if not sizes.min() >= 1 or (sizes.dtype.kind == "f" and (sizes != np.floor(sizes)).any()):
+    if (total := total_of_counts(sizes.astype(np.float64))) is None:
         raise ValueError("lengths must be whole numbers of at least 1")
-    if (total := sizes.sum(dtype=np.float64)) != frames:
+    if total != frames:
         raise ValueError(
             f"lengths add up to {total:.0f}, but X has {frames} frames. For cross-validation, "
             "give X as a list of sequences and no lengths"
         )
     bounds = np.zeros(len(sizes) + 1, np.intp)
-    sizes.astype(np.intp).cumsum(out=bounds[1:])
+    np.add.accumulate(sizes.astype(np.intp), out=bounds[1:])
     return bounds
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hmmcore._frames import feature_moments
-from hmmcore._ranges import within
+from hmmcore._ranges import least_step, within
 from hmmcore.batches import Batch
 from hmmcore.checks import Doubles, Indices
 from hmmcore.parameters import Parameters
@@ -34,7 +34,7 @@ class Corpus:
                 self._origin = frames[0 if weights is None else weights.argmax()].astype(np.float64)
             self.n_frames += len(frames)
             self.weight += len(frames) if weights is None else weights.sum()
-            self.shortest = min(self.shortest, int((bounds[1:] - bounds[:-1]).min()))
+            self.shortest = min(self.shortest, least_step(bounds))
         if self.n_frames == 0:
             raise ValueError("there are no batches to train on")
         self.n_features = len(self._origin)

@@ -50,7 +50,7 @@ def pooled(covariance_type: str, scatter: Doubles, counts: Doubles) -> tuple[Dou
     if covariance_type == "diag":
         return scatter, counts[..., None]
     if covariance_type == "spherical":
-        return scatter.mean(axis=2), counts
+        return scatter.sum(axis=2) / scatter.shape[2], counts
     if covariance_type == "full":
         return scatter, counts[..., None, None]
     across_states = counts.shape[1] == 1
@@ -80,6 +80,11 @@ def floored(covars: Doubles, floor: Doubles) -> Doubles:
 
 
 @lru_cache(maxsize=1)
+def _identity(features: int) -> Doubles:
+    return np.eye(features)
+
+
+@lru_cache(maxsize=1)
 def _ridge(features: int) -> Doubles:
     return _LEAST_EIGENVALUE * np.eye(features)
 
@@ -97,10 +102,10 @@ def lowest_covariance(
         )
     least = np.maximum(least, SMALLEST_VARIANCE)
     if covariance_type == "spherical":
-        return np.maximum(share * usable_variance(spread).mean(), least.max())
+        return np.maximum(share * usable_variance(spread).sum() / len(spread), least.max())
     if covariance_type == "diag":
         return np.maximum(share * usable_variance(spread), least)
-    return floored(share * _narrowed(spread)[None], least * np.eye(len(spread)))[0]
+    return floored(share * _narrowed(spread)[None], least * _identity(len(spread)))[0]
 
 
 def usable_variance(variance: Doubles) -> Doubles:
