@@ -48,8 +48,8 @@ def test_hmm(race, caplog, family, width, model, peer, target):
 
     fit = partial(model.fit, X, LENGTHS)
     peers = {f"hmmlearn, {name}": partial(with_hmmlearn, name) for name in ("log", "scaling")}
-    outcome = race(f"fit {label}", fit, peers, targets=dict.fromkeys(peers, target), rounds=3)
-    race.on_slower_kernels(outcome, fit, rounds=3)
+    outcome = race(f"fit {label}", fit, peers, targets=dict.fromkeys(peers, target))
+    race.on_slower_kernels(outcome, fit)
     fitted = outcome.results["hmmlearn, log"]
     ours, theirs = model.score(X, LENGTHS) / len(X), fitted.score(X, LENGTHS) / len(X)
     race.note("  log-likelihood a frame", f"{ours:.4f}, and hmmlearn's {theirs:.4f}")
@@ -58,10 +58,8 @@ def test_hmm(race, caplog, family, width, model, peer, target):
 
     decode = partial(from_fitted(fitted).decode, X, LENGTHS)
     peers = {"hmmlearn": partial(fitted.decode, X, LENGTHS)}
-    outcome = race(
-        f"decode {label}", decode, peers, targets={"hmmlearn": min(target, 3)}, rounds=30
-    )
-    for side in ["ours", *race.on_slower_kernels(outcome, decode, rounds=30)]:
+    outcome = race(f"decode {label}", decode, peers, targets={"hmmlearn": min(target, 3)})
+    for side in ["ours", *race.on_slower_kernels(outcome, decode)]:
         assert outcome.results[side][0] == pytest.approx(outcome.results["hmmlearn"][0], rel=1e-6)
 
 
@@ -91,8 +89,8 @@ def test_gmm(race, kind, n_mix, features, frames, target):
         f"fit {kind} GMM, {n_mix} x {features}, {frames:,} frames",
         {"scikit-learn": partial(peer.fit, X)},
     )
-    outcome = race(label, fit, peers, targets={"scikit-learn": target}, rounds=2)
-    race.on_slower_kernels(outcome, fit, rounds=2)
+    outcome = race(label, fit, peers, targets={"scikit-learn": target})
+    race.on_slower_kernels(outcome, fit)
     model = outcome.results["ours"]
     race.note("  log-likelihood a frame", f"{model.score(X):.3f}, and theirs {peer.score(X):.3f}")
     assert model.n_iter_ == peer.n_iter_ == ITERATIONS
