@@ -18,6 +18,19 @@ def takes(seed):
     yield Voice.from_seed(seed).say()
 
 
+def build_banks(folder, *, small, middling, large):
+    """Leave small.db, middling.db and large.db: one bank as it grows to these sizes."""
+    with SpeakerBank(folder / "growing.db") as bank:
+        bank.enroll_many({str(seed): takes(seed) for seed in range(small)})
+        bank.backup(folder / "small.db")
+        population = range(small, bank.recipe.population_limit)
+        bank.enroll_many({str(seed): takes(seed) for seed in population})
+        enrol_on_every_core(bank, range(len(bank), middling))
+        bank.backup(folder / "middling.db")
+        enrol_on_every_core(bank, range(middling, large))
+    (folder / "growing.db").rename(folder / "large.db")
+
+
 def enrol_on_every_core(bank, seeds):
     """Give the bank what `enroll_many` would. Its population must be full, so its model is fixed.
 

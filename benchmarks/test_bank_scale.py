@@ -4,21 +4,22 @@ The first bank has BANK_SIZE different voices. It then grows to ten times that w
 voices under new names. A copy costs as much to store, load and search, and far less to make, but
 says nothing of accuracy, so the shortlist is judged before the copies come. BANK_PROBES sets how
 many probes judge it. `-k "not copies"` leaves out the larger bank, which takes 4 GB of disk.
+BANK_FOLDER names a folder in which the banks are kept for the next run.
 """
 
-import itertools
 import os
 import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
-from benchmarks.large_banks import enrol_on_every_core, fill_with_copies, takes
+from benchmarks.large_banks import build_banks, fill_with_copies, takes
 from speakerid import SpeakerBank
 from speakerid.bank import roster
 from speakerid.recipes.passphrase import gallery
@@ -55,30 +56,28 @@ def milliseconds_to_enrol(bank, seed):
 
 @pytest.fixture(scope="module")
 def banks(tmp_path_factory):
-    """The small bank, the large one, and how long each of the first enrolments took."""
     folder = tmp_path_factory.mktemp("scale")
     try:
-        with SpeakerBank(folder / "large.db") as large:
-            times = [milliseconds_to_enrol(large, seed) for seed in range(SMALL)]
-            large.backup(folder / "small.db")
-            times += [milliseconds_to_enrol(large, seed) for seed in range(SMALL, ONE_BY_ONE)]
-            enrol_on_every_core(large, range(ONE_BY_ONE, middling := min(MIDDLING, SIZE)))
-            large.backup(folder / "middling.db")
-            enrol_on_every_core(large, range(middling, SIZE))
-            with SpeakerBank(folder / "small.db") as small:
-                yield SimpleNamespace(small=small, large=large, first_enrolments=times)
+        kept = Path(os.environ.get("BANK_FOLDER", folder))
+        if not (kept / "large.db").exists():
+            build_banks(kept, small=SMALL, middling=min(MIDDLING, SIZE), large=SIZE)
+        if kept != folder:
+            shutil.copytree(kept, folder, dirs_exist_ok=True)
+        with SpeakerBank(folder / "small.db") as small, SpeakerBank(folder / "large.db") as large:
+            yield SimpleNamespace(small=small, large=large)
     finally:
         shutil.rmtree(folder)
 
 
-def test_enrol_from_empty(race, banks):
-    for start, stop in itertools.pairwise(range(0, ONE_BY_ONE + 1, 100)):
-        window = np.array(banks.first_enrolments[start:stop])
-        race.note(
-            f"enrol speakers {start + 1} to {stop}, refits included",
-            f"mean {window.mean():,.0f} ms; slowest {window.max():,.0f} ms",
-        )
-    assert len(banks.large) == SIZE
+def test_enrol_from_empty(race, tmp_path):
+    with SpeakerBank(tmp_path / "voices.db") as bank:
+        for start in range(0, ONE_BY_ONE, 100):
+            times = [milliseconds_to_enrol(bank, seed) for seed in range(start, start + 100)]
+            race.note(
+                f"enrol speakers {start + 1} to {start + 100}, refits included",
+                f"mean {np.mean(times):,.0f} ms; slowest {max(times):,.0f} ms",
+            )
+        assert len(bank) == ONE_BY_ONE
 
 
 def test_remove(race, banks):
