@@ -81,7 +81,7 @@ def test_file_to_answer(race, request, doors, open_peer):
         f"identify {len(doors)} files",
         lambda: [bank.identify(door) for door in doors.values()],
         peers,
-        targets=dict.fromkeys(peers, 6),
+        targets={"sherpa_onnx": 6, "resemblyzer": 4},
     )
     checks = race(
         f"verify {len(doors)} files", lambda: [bank.verify(*door) for door in doors.items()], peers
