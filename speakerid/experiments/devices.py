@@ -21,8 +21,8 @@ NOISY_DB = (5.0, 15.0)
 QUIET_DB = (15.0, 35.0)
 
 _FOLDERS = ("responses/rooms", "responses/loudspeakers", "noises")
-_MEASURED_ROOM_CHANCE = 0.75
-_MEASURED_CHANCE = 0.5  # of a filter, and of a noise
+_MEASURED_CHANCE = 0.75  # of a room, and of a noise
+_MEASURED_FILTER_CHANCE = 0.5
 _RESPONSE_SECONDS = 0.5  # a recording seldom goes on for longer after its speech
 
 
@@ -56,8 +56,8 @@ class Surroundings:
             return files[rng.integers(len(files))] if files and rng.random() < chance else None
 
         return Device(
-            room=pick(self.rooms, _MEASURED_ROOM_CHANCE),
-            loudspeaker=pick(self.loudspeakers, _MEASURED_CHANCE),
+            room=pick(self.rooms, _MEASURED_CHANCE),
+            loudspeaker=pick(self.loudspeakers, _MEASURED_FILTER_CHANCE),
             noise=pick(self.noises, _MEASURED_CHANCE),
             snr=rng.uniform(*noise_db),
             seed=int(rng.integers(2**32)),

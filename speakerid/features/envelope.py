@@ -66,6 +66,11 @@ class Envelope:
         """Return the lowest bands."""
         return replace(self, power=self.power[:, :bands])
 
+    def halves(self) -> tuple["Envelope", "Envelope"]:
+        """Return it twice: with only its earlier frames active, and with only its later ones."""
+        early = self.active.cumsum() <= np.count_nonzero(self.active) // 2
+        return replace(self, active=self.active & early), replace(self, active=self.active & ~early)
+
     def pieces(self, frames: int) -> list["Envelope"]:
         """Cut into equal pieces, each with at most `frames` active frames."""
         spoken = self.active.nonzero()[0]

@@ -19,8 +19,8 @@ Item = TypeVar("Item")
 ALIKE = ("one", "household", "crowd", "whole")
 """The kinds of bank in which peers are recorded as impostors are, with or without a device."""
 
-_HOUSEHOLDS = 36
-_DEVICES = 30
+_HOUSEHOLDS = 48
+_DEVICES = 48
 _PEOPLE_AT_DEVICE = 10
 _TESTS_EACH = 3
 _IMPOSTORS = 40
@@ -59,6 +59,7 @@ def read_corpora(data: Path) -> dict[str, Corpus]:
         ),
         "dsp": Corpus("dsp", dsp[::2]),
         "dsp joined": Corpus("dsp", joined),
+        "dsp shuffled": Corpus("dsp", [_shuffled(dsp)], has_phrases=False),
         "libri31": Corpus("libri31", protocol("libri31"), has_phrases=False),
         "an4": Corpus("an4", _sites(training["an4"], takes=5), has_phrases=False),
     }
@@ -167,3 +168,14 @@ def _joined(words: Sequence[Site]) -> Site:
         }
 
     return Site(join([word.takes for word in words]), join([word.tests for word in words]))
+
+
+def _shuffled(words: Sequence[Site]) -> Site:
+    """Return a site of free speech, in which nobody says any of these sites' words twice."""
+    rng, takes, tests = np.random.default_rng(0), {}, {}
+    for name in words[0].takes:
+        paths = [word.takes[name][0].paths[0] for word in words if name in word.takes]
+        strings = np.array_split(rng.permutation(len(paths)), 2 * _TESTS_EACH)
+        clips = [Clip(tuple(paths[at] for at in string)) for string in strings]
+        takes[name], tests[name] = clips[:_TESTS_EACH], clips[_TESTS_EACH:]
+    return Site(takes, tests)

@@ -17,7 +17,7 @@ from speakerid.training.trials import Table, measure_draws, supervector_enroller
 
 # What refusing a true speaker costs, where it is not 1/2. Households are the first users, and
 # whole banks also rank their speakers by these scores.
-_MISS_COSTS = {"one": 2.0, "household": 3.0, "crowd": 2.0, "whole": 8.0, "own phrase": 1.5}
+_MISS_COSTS = {"one": 2.5, "household": 5.0, "crowd": 2.0, "whole": 8.0, "own phrase": 1.5}
 # What accepting too many impostors costs, where it is not 1. `identify` tries each stranger
 # against a whole bank, and people choose phrases of their own in order to be safer.
 _EXCESS_COSTS = {"whole": 5.0, "crowd": 2.0, "own phrase": 2.5}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from speakerid.audio import load_audio
 from speakerid.executor import Executor, open_executor
+from speakerid.experiments.spotting.talkers import Corpora
 from speakerid.features.endpoints import find_speech
 from speakerid.features.envelope import WIDE, envelope_arrays
 from speakerid.model_files import nest
@@ -22,10 +23,12 @@ from speakerid.recipes.passphrase.background import (
 )
 from speakerid.recipes.passphrase.voices import CALIBRATOR
 from speakerid.recogniser.calibrator import model as calibrator
+from speakerid.recogniser.spotter import model as spotter
 from speakerid.training.background import train_background
 from speakerid.training.banks import read_corpora
 from speakerid.training.calibration import measure_corpora, train_calibrator
 from speakerid.training.corpora import background_rows, reference_rows
+from speakerid.training.spotter import train_features
 
 
 def write_reference(data: Path) -> None:
@@ -48,6 +51,12 @@ def write_background(data: Path, executor: Executor) -> None:
     BACKGROUND_FILE.write(SHIPPED, origin, trained.arrays)
 
 
+def write_sounds(data: Path) -> None:
+    """Write the spotter's features, by which the calibrator tells people's words apart."""
+    about, arrays = spotter.SPOTTER_FILE.read(spotter.SHIPPED)
+    spotter.SPOTTER_FILE.write(spotter.SHIPPED, about, {**arrays, **train_features(Corpora(data))})
+
+
 def write_calibrator(data: Path, held_out: Path, executor: Executor) -> None:
     """Write the shipped calibrator, and for each corpus a background whose own never saw it."""
     corpora = read_corpora(data)
@@ -68,6 +77,7 @@ def write_calibrator(data: Path, held_out: Path, executor: Executor) -> None:
 def main(data: Path, held_out: Path) -> None:
     """Rebuild the shipped models from DATA, and write those for measuring into HELD_OUT."""
     write_reference(data)
+    write_sounds(data)
     with open_executor() as executor:
         write_background(data, executor)
         write_calibrator(data, held_out, executor)

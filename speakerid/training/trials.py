@@ -87,10 +87,10 @@ class _Remembering(View):
 
     def __init__(self, view: View) -> None:
         vars(self).update(vars(view))
-        self._readings: dict[tuple[int, int, int], Reading] = {}
+        self._readings: dict[tuple[int, bytes, int], Reading] = {}
 
     def read(self, piece: Envelope, copies: int) -> Reading:
-        key = zlib.crc32(piece.power[:, : self.bands].tobytes()), len(piece.power), copies
+        key = zlib.crc32(piece.power[:, : self.bands].tobytes()), piece.active.tobytes(), copies
         if key not in self._readings:
             self._readings[key] = super().read(piece, copies)
         return self._readings[key]

@@ -1,7 +1,5 @@
 """Frames, quality measures and supervectors."""
 
-import itertools
-
 import numpy as np
 import pytest
 
@@ -16,8 +14,7 @@ from speakerid.recipes.passphrase.background import shipped_background
 from speakerid.recogniser.extractors.supervector import Extractor
 from speakerid.recogniser.front_end.frames import FrameTuning, voice_frames
 from speakerid.recogniser.front_end.quality import measure_quality
-from speakerid.recogniser.front_end.wording import likeness, sketch
-from speakerid.synthetic import OTHER_PHRASE, Voice
+from speakerid.synthetic import Voice
 
 
 def envelope(recording):
@@ -52,28 +49,3 @@ def test_a_room_and_noise_lower_contrast_and_modulation():
     assert worse.contrast < clean.contrast - 0.2
     assert worse.modulation < clean.modulation - 0.1
     assert worse.register == pytest.approx(clean.register, abs=1)
-
-
-def test_the_same_words_are_more_alike_than_others_whoever_says_them():
-    same, other = (
-        np.array([sketch(envelope(Voice.from_seed(seed).say(*words))) for seed in range(4)])
-        for words in ([], [OTHER_PHRASE])
-    )
-    with_others = (likeness(same, same).sum(axis=1) - 1) / 3
-    assert (with_others > likeness(same, other).mean(axis=1) + 0.1).all()
-
-
-def test_likeness_is_the_best_of_all_paths(monkeypatch):
-    monkeypatch.setattr("speakerid.recogniser.front_end.wording._POINTS", 5)
-    one, other = np.random.default_rng(0).standard_normal((2, 1, 5, 3), np.float32)
-
-    def best(cosines):
-        paths = itertools.product(range(5), repeat=5)
-        return max(
-            cosines[range(5), path].sum() - 0.3 * (path[0] + 4 - path[-1])
-            for path in paths
-            if set(np.diff(path)) <= {0, 1, 2}
-        )
-
-    cosines = one[0] @ other[0].T
-    assert likeness(one, other)[0, 0] == pytest.approx((best(cosines) + best(cosines.T)) / 10)

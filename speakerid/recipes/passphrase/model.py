@@ -1,7 +1,6 @@
 """The stages of the default recipes, put together for one bank."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 from speakerid.features.endpoints import Speech
 from speakerid.features.envelope import Envelope
@@ -11,7 +10,7 @@ from speakerid.recipes.passphrase.keys import KeyLayout
 from speakerid.recipes.passphrase.odd_takes import copied_takes, odd_voices, odd_words
 from speakerid.recipes.passphrase.voices import PROFILE, Settings, Voices
 from speakerid.recogniser.back_end.shortlist import Keys
-from speakerid.recogniser.spotter.model import DETAIL, Spotter
+from speakerid.recogniser.spotter.model import DETAIL
 from speakerid.recogniser.spotter.repeats import find_repeats
 
 _LASTING = (*PROFILE, *DETAIL)
@@ -23,7 +22,7 @@ class Model:
     def __init__(self, settings: Settings, background: Arrays, learnt: Arrays) -> None:
         self.settings = settings
         self.voices = Voices(settings, background, learnt)
-        self._background = background
+        self.spotter = self.voices.spotter
 
     def voiceprint(self, takes: Takes) -> Voiceprint:
         return self.refreshed(takes, self._profile(envelopes(takes)))
@@ -50,10 +49,6 @@ class Model:
 
 class PhraseModel(Model):
     """Finds and checks the words too."""
-
-    @cached_property
-    def spotter(self) -> Spotter:
-        return Spotter(self._background)
 
     def repeats(self, speech: Speech) -> list[Speech]:
         return find_repeats(self.spotter, speech)

@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 
 from speakerid.features.envelope import NARROW, WIDE
 from speakerid.model_files import Arrays, nest, section
+from speakerid.recipes.passphrase.traits import Traits
 from speakerid.recipes.passphrase.views import ADAPTED, BAND_NAMES, Speaker, View
 from speakerid.recogniser.back_end.nap import Space, differences, fit_space
 from speakerid.recogniser.back_end.vectors import Quantised, Vectors, fisher, quantise, unit
 from speakerid.recogniser.calibrator.model import ADAPTED_FROM, Scores
 from speakerid.recogniser.front_end.quality import CLEAR, Quality
-from speakerid.recogniser.front_end.wording import likeness
+from speakerid.recogniser.spotter.wording import likeness
 
 ADAPTED_NAME = "adapted"
 
 _WORDING_PEERS = 32
-_WORDS_IN_DOUBT = (0.4, 0.5)  # `likeness`; other words lie below this
+_WORDS_IN_DOUBT = (0.5, 0.6)  # `likeness`; other words lie below this
 _USUAL_SHORTFALL = 0.5  # in shared nuisance, between people at one device
 _SAME_PERSON = 0.75  # of the likeness between the speaker's own takes
 # Semitones. All very low voices are alike, and so are all very high ones.
@@ -29,18 +30,6 @@ _NEAR_SEMITONES = 3.0
 _LEAST_DISTANCE = 0.01
 _USUAL_SPREAD, _PRIOR_PEERS = 0.15, 3  # of modulation between people, which a few peers hardly show
 _SPREAD_PER_DEVIATION = 1.483  # of a normal variable, for each median absolute deviation
-
-
-class Traits(NamedTuple):
-    """What the background's view shows of one speaker's takes."""
-
-    offset: float
-    log_length: float
-    """Of their mean vector, which is shorter where they differ."""
-    steadiness: float
-    """The mean score between two of their pieces, or 0 if there is only one."""
-    free_words: float
-    """1 if they hold more words than an impostor might say."""
 
 
 class Standing(NamedTuple):
@@ -65,6 +54,8 @@ class Standing(NamedTuple):
     """How much the peers' rooms and noises differ from each other."""
     strangeness: float = 0
     """How much slower the speaker's modulation is than theirs, in their robust spreads."""
+    extra_ambience: float = 0
+    """How far the speaker's `ambience` is above theirs."""
 
 
 class Population:
@@ -124,6 +115,7 @@ class Population:
         modulation = float(np.median(theirs.modulation))
         spread = _SPREAD_PER_DEVIATION * np.median(np.abs(theirs.modulation - modulation))
         variance = (count * spread**2 + _PRIOR_PEERS * _USUAL_SPREAD**2) / (count + _PRIOR_PEERS)
+        ambience = float(np.median(Traits(*learnt["traits"][peers].T).ambience))
         nuisances = learnt[f"nuisance.{BAND_NAMES[int(own['bands'])]}"][peers]
         words = likeness(own["sketches"].astype(np.float32), sketches).mean(axis=1).max()
         same_words = float(np.interp(words, _WORDS_IN_DOUBT, (0, 1)))
@@ -143,6 +135,7 @@ class Population:
             bank_modulation=modulation,
             bank_variety=learnt["variety"][peers].mean(),
             strangeness=(modulation - quality.modulation) / variance**0.5,
+            extra_ambience=max(Traits(*own["traits"]).ambience - ambience, 0),
         )
 
 

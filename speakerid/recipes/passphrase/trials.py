@@ -107,6 +107,7 @@ class Probe:
             "blur": blur,
             "blurred_brevity": blur * brevity,
             "blurred_steadiness": blur * steadiness * np.exp(-own["log_length"]),
+            "discordant_steadiness": own["discord"] * steadiness,
             "free_blur": own["free_words"] * np.maximum(_CRISP - modulation, 0),
             "steadiness": steadiness,
             "extra_spread": (found["peer_spread"] - _USUAL_SPREAD) * spread_say,

@@ -15,18 +15,18 @@ from speakerid.recipes.passphrase.population import (
     ADAPTED_NAME,
     Population,
     Standing,
-    Traits,
     fingerprint,
     learn_adapted,
     learn_cohort,
 )
-from speakerid.recipes.passphrase.views import BAND_NAMES, Reading, Speaker, View
+from speakerid.recipes.passphrase.traits import Traits, hold_one_phrase, measure_traits
+from speakerid.recipes.passphrase.views import BAND_NAMES, Speaker, View
 from speakerid.recipes.settings import check_setting
 from speakerid.recogniser.back_end.cohort import hubness
-from speakerid.recogniser.back_end.vectors import fisher, pack_direction, unit, unpack_direction
+from speakerid.recogniser.back_end.vectors import pack_direction, unit, unpack_direction
 from speakerid.recogniser.calibrator.model import load_calibrator
 from speakerid.recogniser.front_end.quality import Quality, measure_quality
-from speakerid.recogniser.front_end.wording import likeness, sketch
+from speakerid.recogniser.spotter.model import Spotter
 
 CALIBRATOR = "supervectors"
 PROFILE = (
@@ -48,9 +48,7 @@ MEASURES = (
 
 _LEARNT_FRAMES = 1500  # of each speaker, so that none outweighs the rest
 _SKETCHES = 3
-_FEW_FRAMES, _LONGEST_PHRASE = 200, 600
-_REPEATED = 0.45  # `likeness`; one person's repeats lie above it, and most other words below
-_SAME_WORDS = 0.55  # the likeness of different people who say the same
+_SAME_WORDS = 0.68  # the likeness of different people who say the same
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +81,7 @@ class Voices:
         self.settings = settings
         self.population = Population(learnt, copies=settings.copies)
         self.calibrator = load_calibrator(CALIBRATOR, background)
+        self.spotter = Spotter(background)
         self.general: Callable[[int], View] = cache(
             lambda bands: general_view(section(f"{BAND_NAMES[bands]}.voice", background), bands)
         )
@@ -113,22 +112,18 @@ class Voices:
         # Every take is also read as a telephone would hear it.
         heard: dict[int, Speaker] = {NARROW: self.pieces(takes), bands: pieces}
         readings = {b: self.general(b).speaker(speaker) for b, speaker in heard.items()}
-        reading: Reading = readings[bands]
-        sketches = np.array([sketch(take) for take in own[:_SKETCHES]])
-        offset = reading.offset - self.scales[bands].offset
-        square, count = reading.vector @ reading.vector + 1e-12, len(pieces)
-        # The mean cosine between two pieces, or 0 if there is only one.
-        repeatability = (count * square / (reading.square + 1e-12) - 1) / max(count - 1, 1)
-        free_words = not self._one_phrase(own, sketches)
+        reading = readings[bands]
+        sketches = self.spotter.sketches(own[:_SKETCHES])
+        free_words = not (self.settings.checks_phrase or hold_one_phrase(own, sketches))
+        view, scale = self.general(bands), self.scales[bands]
+        traits = measure_traits(view, scale, pieces, reading, sketches, free_words=free_words)
         return {
             "bands": np.array(bands, np.int32),
             "fingerprint": np.array(fingerprint(takes), np.uint32),
             "quality": np.array(measure_quality(pieces)),
             "nuisance": unit(reading.nuisance),
             "sketches": sketches.astype(np.float16),
-            "traits": np.array(
-                Traits(offset, np.log(square) / 2, float(fisher(repeatability)), free_words)
-            ),
+            "traits": np.array(traits),
             **{BAND_NAMES[b]: pack_direction(found.vector) for b, found in readings.items()},
         }
 
@@ -159,17 +154,6 @@ class Voices:
     def _general_vectors(self, profile: Arrays) -> dict[str, NDArray[np.float32]]:
         names = [name for name in BAND_NAMES.values() if name in profile]
         return {name: unpack_direction(profile[name], self.sizes[name]) for name in names}
-
-    def _one_phrase(self, takes: Sequence[Envelope], sketches: NDArray[np.float32]) -> bool:
-        """Say whether the takes hold so few different words that an impostor might say them all."""
-        frames = [int(take.active.sum()) for take in takes]
-        if self.settings.checks_phrase or sum(frames) <= _FEW_FRAMES:
-            return True
-        if len(takes) == 1 or max(frames) > _LONGEST_PHRASE:
-            return False
-        return bool(
-            likeness(sketches, sketches)[np.triu_indices(len(sketches), 1)].mean() >= _REPEATED
-        )
 
 
 def in_one_band(takes: Sequence[Envelope]) -> list[Envelope]:

@@ -30,8 +30,8 @@ _EXCESS_COSTS = (0.06, 0.012, 0.004)
 _LIKELIHOOD_WEIGHT = 0.5
 _LIKELIHOOD_FREEDOM = 12  # so that one ruined device does not decide the mean
 _TRUST_WEIGHT = 0.2
-_SHRINKAGE = 0.02
-_ITERATIONS = 60
+_SHRINKAGE = 0.004
+_ITERATIONS = 120
 _STEP = 1e-5
 
 

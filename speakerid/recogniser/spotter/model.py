@@ -14,6 +14,7 @@ from speakerid.recogniser.spotter.calibration import phrase_fit, phrase_score
 from speakerid.recogniser.spotter.measures import Values, measure, phrase_model
 from speakerid.recogniser.spotter.search import Phrases, search_states
 from speakerid.recogniser.spotter.sounds import Sounds
+from speakerid.recogniser.spotter.wording import Sketches, sketch
 
 SPOTTER_FILE = ModelFile("spotter model", version=1)
 SHIPPED = Path(__file__).with_name("spotter.safetensors")
@@ -32,6 +33,10 @@ class Spotter:
     def detail(self, takes: Sequence[Envelope]) -> dict[str, NDArray[Any]]:
         """Return the phrase's part of a voiceprint."""
         return phrase_model(self._judge, takes) | {DETAIL[2]: search_states(self._search, takes)}
+
+    def sketches(self, takes: Sequence[Envelope]) -> Sketches:
+        """Return the outlines by which different people's words are compared."""
+        return np.array([sketch(self._judge, take) for take in takes])
 
     def phrases(self, details: Iterable[Arrays]) -> Phrases:
         """Prepare to search for these speakers' phrases."""

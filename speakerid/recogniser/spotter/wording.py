@@ -3,31 +3,28 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from speakerid.features.cepstra import cepstra, deltas
-from speakerid.features.envelope import NARROW, Envelope
+from speakerid.features.envelope import Envelope
 from speakerid.recogniser.simd._loops import best_warps
+from speakerid.recogniser.spotter.sounds import Sounds, log_power, normalised
 
 Sketches = NDArray[np.float32]
 """Of shape (takes, points, features)."""
 
 _POINTS = 20
-_CEPSTRA = 10
-_FLOOR = 1e-3
+_LEAST_WEIGHT = 1e-3
 _END_COST = 0.3  # of each point that a path leaves out at either end
 
 
-def sketch(take: Envelope) -> NDArray[np.float32]:
-    """Return unit vectors of coarse cepstra and slopes at evenly spaced points of the take.
+def sketch(sounds: Sounds, take: Envelope) -> NDArray[np.float32]:
+    """Return unit vectors that say which sound it is, at evenly spaced points of the take.
 
     Time runs faster in loud frames, so that where the quiet ends were cut hardly matters.
     """
-    power = take.power[:, :NARROW]
-    statics = cepstra(np.log(power / power.mean() + _FLOOR), _CEPSTRA, first=0)
-    frames = np.hstack([statics, deltas(statics, width=3)])[take.active]
-    weights = frames[:, 0] - frames[:, 0].min() + _FLOOR
+    frames = sounds.project(normalised(take))
+    weights = log_power(take)[take.active].sum(axis=1)
+    weights -= weights.min() - _LEAST_WEIGHT
     weights /= weights.sum()
     frames -= weights @ frames
-    frames /= np.sqrt(weights @ frames**2 + 1e-6)
     times = _POINTS * (weights.cumsum() - weights / 2)
     points = np.exp(-2 * (times - np.arange(0.5, _POINTS)[:, None]) ** 2) * weights @ frames
     return (points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-20)).astype(np.float32)
