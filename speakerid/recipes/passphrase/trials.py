@@ -29,6 +29,7 @@ class Probe:
 
     def __init__(self, voices: Voices, envelope: Envelope, bands: int) -> None:
         self._voices, self._bands, self._name = voices, bands, BAND_NAMES[bands]
+        self._is_narrow = envelope.bands == NARROW
         self._pieces = voices.pieces([envelope])
         self._quality = measure_quality(self._pieces)
         self.can_adapt = bands == voices.population.adapted_bands
@@ -102,7 +103,7 @@ class Probe:
         return {
             **own,
             **found,
-            "narrow": self._bands == NARROW,
+            "narrow": (own["narrow"] + self._is_narrow) / 2,
             "brevity": brevity,
             "blur": blur,
             "blurred_brevity": blur * brevity,

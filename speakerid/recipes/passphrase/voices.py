@@ -41,7 +41,7 @@ PROFILE = (
 """The arrays of a voiceprint that do not depend on who else is enrolled."""
 MEASURES = (
     *Standing._fields,
-    *("frames", "modulation", "register", *Traits._fields),
+    *("narrow", "frames", "modulation", "register", *Traits._fields),
     *("wide_peer_mean", "narrow_peer_mean", "hubness", "adapted_peers"),
 )
 """The names of the numbers in a voiceprint's "measures"."""
@@ -137,7 +137,7 @@ class Voices:
         detail = {**profile, "peers": peers}
         quality = Quality(*profile["quality"])
         measures = dict.fromkeys(MEASURES, 0.0) | standing._asdict() | quality._asdict()
-        measures |= Traits(*profile["traits"])._asdict()
+        measures |= Traits(*profile["traits"])._asdict() | {"narrow": bands == NARROW}
         if measures["free_words"]:
             # No impostor can say more of their words than a peer does.
             measures["shared_words"] = measures["bank_words"] = _SAME_WORDS

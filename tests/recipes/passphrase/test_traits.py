@@ -5,7 +5,7 @@ import numpy as np
 from speakerid.recipes.passphrase import PassphraseRecipe
 from speakerid.recipes.passphrase.traits import Traits
 from speakerid.recipes.passphrase.voices import Voices
-from speakerid.synthetic import Voice
+from speakerid.synthetic import OTHER_PHRASE, Voice
 from tests.recogniser.test_front_end import envelope
 
 
@@ -28,7 +28,7 @@ def test_halves_share_out_the_active_frames_in_order():
     assert 0 <= len(late) - len(early) <= 1
 
 
-def test_a_sound_in_the_room_raises_ambience_and_discord():
+def test_a_sound_in_the_room_raises_ambience():
     recipe = PassphraseRecipe()
     voices = Voices(recipe, recipe.default_background(), {})
     quiet = [Voice.from_seed(0).say(take=take) for take in range(3)]
@@ -37,4 +37,14 @@ def test_a_sound_in_the_room_raises_ambience_and_discord():
         for takes in (quiet, list(map(with_knocks, quiet, range(3))))
     )
     assert noisy.ambience > clean.ambience + 0.3
-    assert noisy.discord > clean.discord
+
+
+def test_takes_that_do_not_follow_each_other_raise_discord():
+    recipe, voice = PassphraseRecipe(), Voice.from_seed(0)
+    voices = Voices(recipe, recipe.default_background(), {})
+    repeated, mixed = (
+        Traits(*voices.profile([envelope(voice.say()), envelope(second)])["traits"])
+        for second in (voice.say(take=1), voice.say(OTHER_PHRASE))
+    )
+    assert repeated.discord == 0
+    assert mixed.discord > 0.2
