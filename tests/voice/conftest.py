@@ -1,7 +1,9 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from speakerid.voice import VoiceClassifier, read_vowels
+from speakerid.reporting import metrics
+from speakerid.voice import VoiceClassifier, classifier, read_vowels
+from speakerid.voice.vowel import FULL_BAND
 from tests.voice.vowels import clinic
 
 
@@ -10,6 +12,18 @@ def one_thread():
     """Threads only fight over data this small."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture
+def no_telephone_band(monkeypatch):
+    """Halves the training, in a test that judges only wide recordings."""
+    monkeypatch.setattr(classifier, "served_bands", lambda vowels: [FULL_BAND])
+
+
+@pytest.fixture
+def rough_intervals(monkeypatch):
+    """For a test that writes a report and reads none of its intervals."""
+    monkeypatch.setattr(metrics, "ROUNDS", 20)
 
 
 @pytest.fixture(scope="session")

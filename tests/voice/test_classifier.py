@@ -81,6 +81,7 @@ def test_two_people_a_class_suffice_and_labels_keep_their_type(taught, names, tm
     assert type(found[0]) is type(labels[0])
 
 
+@pytest.mark.usefixtures("no_telephone_band")
 def test_repeated_recordings_of_a_person_bring_no_confidence(taught):
     """With labels that mean nothing, only recognising people could look like skill."""
     normal, rng = taught[0][:12], np.random.default_rng(0)
@@ -104,6 +105,7 @@ def test_a_fold_that_takes_away_a_whole_class_is_refused():
         hold_out(people != 1, targets, people, least=1)
 
 
+@pytest.mark.usefixtures("no_telephone_band")
 def test_a_rare_class_is_found_and_its_probability_stays_low():
     """The classes overlap, and one person in six is ill."""
 

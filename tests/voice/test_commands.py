@@ -13,15 +13,18 @@ from speakerid.cli import main
 from speakerid.voice import Verdict, VoiceClassifier
 from tests.voice.vowels import RATE, write_sheet
 
+pytestmark = pytest.mark.usefixtures("rough_intervals")
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clinic")
     sheet = write_sheet(folder, names={"rough": "rough\x1b[2J"})
     soundfile.write(folder / "silent.wav", np.zeros(RATE), RATE)
-    for name, options in {"plain": [], "aged": ["--with", "age"]}.items():
-        arguments = ["voice", "train", str(sheet), "--out", str(folder / name), "--jobs", "1"]
-        assert CliRunner().invoke(main, arguments + options).exit_code == 0
+    few = write_sheet(tmp_path_factory.mktemp("few"), people=3)
+    for name, given in {"plain": [str(sheet)], "aged": [str(few), "--with", "age"]}.items():
+        arguments = ["voice", "train", *given, "--out", str(folder / name), "--jobs", "1"]
+        assert CliRunner().invoke(main, arguments).exit_code == 0
     return folder
 
 
@@ -162,6 +165,7 @@ def test_classify_reads_each_age_from_a_sheet(run, folder, tmp_path):
     for row, age in zip(written, (20, 80, 60), strict=True):
         alone = json.loads(run(f"classify aged 0.wav --age {age} --json").stdout)
         assert float(row["probability of normal"]) == round(alone["probabilities"]["normal"], 6)
+    assert len({row["probability of normal"] for row in written}) == 3
 
 
 def test_evaluate_says_what_it_ignored(run, folder, tmp_path):

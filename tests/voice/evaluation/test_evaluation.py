@@ -3,7 +3,6 @@ import json
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from speakerid.errors import SettingsError
 from speakerid.executor import open_executor
@@ -15,12 +14,7 @@ from tests.voice.vowels import write_sheet
 HOSTILE = "=<script>$x$</script>"
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    with threadpool_limits(1):
-        yield
-
-
+@pytest.mark.usefixtures("rough_intervals")
 def test_the_whole_report(tmp_path, monkeypatch):
     monkeypatch.setattr(cnn, "MAX_EPOCHS", 2)
     sheet = write_sheet(tmp_path, ["breathy", "normal", "rough"], 12, names={"rough": HOSTILE})
