@@ -18,6 +18,7 @@ from speakerid.recogniser.front_end.quality import CLEAR, measure_quality, pitch
 # Where the ranges of close microphones end. Beyond them, a room or a device shapes the sound.
 _MOST_OFFSET = 0.3
 _MOST_STEADINESS = 2.7
+_MOST_PEER_MEAN = 1.2
 # Without shared words, what impostors score is nearly all the room's, so any blur counts.
 _CRISP = 0.5
 _USUAL_SPREAD, _PRIOR_SPREAD_PEERS = 0.33, 6
@@ -73,9 +74,11 @@ class Probe:
     ) -> Measures:
         quality, scale = self._quality, self._voices.scales[self._bands]
         peers = np.array([detail["peers"] for detail in details])
-        # Where a speaker's takes agree more than people's do, more of every score is signal, an
-        # impostor's included.
-        unit_score = np.maximum(own["steadiness"] / _MOST_STEADINESS, scale.high)
+        # Where a speaker's takes or peers agree more than people's do, more of every score is
+        # signal, an impostor's included.
+        peer_mean = own[f"{self._name}_peer_mean"]
+        agreement = np.maximum(own["steadiness"] / _MOST_STEADINESS, peer_mean / _MOST_PEER_MEAN)
+        unit_score = np.maximum(agreement, scale.high)
         nothing = np.zeros(len(details))
         found = dict.fromkeys(
             ["general", "peer_mean", "peer_spread", "oddness", "adapted"], nothing
@@ -113,7 +116,7 @@ class Probe:
             "steadiness": steadiness,
             "extra_spread": (found["peer_spread"] - _USUAL_SPREAD) * spread_say,
             "pitch": pitch_match(own["register"] - quality.register),
-            "own_peer_mean": own[f"{self._name}_peer_mean"] / unit_score,
+            "own_peer_mean": peer_mean / unit_score,
         }
 
     @staticmethod
