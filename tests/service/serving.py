@@ -48,9 +48,10 @@ def serving(bank_path, *options, stderr=None):
 
 
 @contextmanager
-def serving_in_thread(app):
+def serving_in_thread(app, **settings):
     """Yield the URL of an application whose bank the test can reach into."""
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+    config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1, **settings)
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -20,9 +20,10 @@ from click.testing import CliRunner
 from speakerid import SpeakerBank
 from speakerid.audio import load_audio
 from speakerid.cli import main
+from speakerid.service import server
 from tests.network import graphs
-from tests.service.calls import bearer, enroll, form, identify, samples, verify
-from tests.service.serving import serving, wav
+from tests.service.calls import FULL, bearer, enroll, form, identify, samples, verify
+from tests.service.serving import serving, serving_in_thread, wav
 from tests.service.streams import exchange, stream
 
 
@@ -185,6 +186,20 @@ def test_sigterm_stops_it_whatever_is_stuck_and_loses_nothing(tmp_path, workers)
         assert exchange(listening) == ([], 1012)
     with SpeakerBank(path) as bank:
         assert bank.speakers == ["Ana"]
+
+
+def test_stalled_headers_are_timed_out_and_an_upload_in_progress_is_not(app, monkeypatch):
+    monkeypatch.setattr(server, "_IDLE_SECONDS", 1)
+    probe = form(file=("a.wav", wav(1)))
+    with (
+        serving_in_thread(app, http=server._Connection) as url,
+        begin_upload(url, FULL, "/identify", probe, missing=99) as uploading,
+        socket.create_connection(uploading.getpeername(), timeout=60) as stalled,
+    ):
+        stalled.sendall(b"POST /identify HTTP/1.1\r\nHost: x\r\n")
+        assert stalled.recv(999) == b""
+        uploading.sendall(probe["content"][-99:])
+        assert uploading.recv(999).startswith(b"HTTP/1.1 200")
 
 
 def test_a_port_in_use_is_explained_and_no_bank_is_made(tmp_path):
