@@ -12,6 +12,9 @@ from speakerid.recipes.searching import SearchingGallery
 # A fit below this is seldom a try at the phrase, so the talk around one is not counted as a chance.
 _NEAR_MISS = -1.5
 _SAME_SPEECH = 0.9  # the share of a party's speech from which a place is not worth scoring again
+# Of many speakers, one will fit any words a little. So they must nearly fit, or fit far better.
+_NEARLY_FITS, _FAR_BETTER = -0.5, 2.0
+_OTHER_SPEAKERS = 32
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,16 @@ class Finder:
             return None
         finding = self._compare(speech, probe)
         return finding if finding and finding.fit >= 0 else None
+
+    def fits_another(self, finding: Finding) -> bool:
+        """Say whether words that are not the best voice's phrase are someone else's."""
+        if finding.phrase >= 0 or self.claimed is not None:
+            return False
+        others = self.gallery.compare(self.recipe.features(finding.speech), top=_OTHER_SPEAKERS)
+        if others.phrase is None or others.fit is None:
+            return False
+        bar = min(_NEARLY_FITS, finding.fit + _FAR_BETTER)
+        return bool(np.any((others.phrase >= 0) & (others.fit > bar)))
 
     def _findings(self, party: Speech) -> list[Finding]:
         """Return the places that hold a phrase, which do not overlap, or else the whole."""

@@ -47,6 +47,8 @@ class _Comparison(NamedTuple):
     reason: str | None
     """Why there are no candidates."""
     span: tuple[float | None, float | None] = None, None
+    fits_another: bool = False
+    """Whether the words are the phrase of someone other than the best candidate."""
 
 
 class SpeakerBank:
@@ -156,11 +158,15 @@ class SpeakerBank:
         if not isinstance(top, Integral) or (top < 1 and top != len(self)):
             raise SettingsError(f"top must be a whole number of at least 1; got {top!r}")
         decision.voice_threshold(false_accept_rate)
-        candidates, speakers, reason, span = self._compare(recording, top=max(top, 1), claimed=None)
+        compared = self._compare(recording, top=max(top, 1), claimed=None)
+        candidates, speakers, reason, span, fits_another = compared
         if candidates:
             best = candidates[0]
             threshold = decision.voice_threshold(false_accept_rate, speakers=speakers)
             reason = decision.refusal(best.score, best.phrase_score, threshold)
+            # The voice that is nearest a stranger's is so by chance, and may have another phrase.
+            if fits_another and best.score < threshold:
+                reason = decision.UNKNOWN_VOICE
         return Identification(None if reason else candidates[0].name, candidates, reason, *span)
 
     def verify(
@@ -172,7 +178,7 @@ class SpeakerBank:
         """
         name = clean_name(name)
         threshold = decision.voice_threshold(false_accept_rate)
-        candidates, _, reason, span = self._compare(recording, top=0, claimed=name)
+        candidates, _, reason, span, _ = self._compare(recording, top=0, claimed=name)
         if not candidates:
             return Verification(name, False, None, None, reason)
         (claim,) = candidates
@@ -445,7 +451,8 @@ class SpeakerBank:
                 finder = Finder(self._recipe, gallery, snapshot.searching, min(top, size), row)
                 if finding := finder.best(parties):
                     candidates = _candidates(finding.evidence, snapshot.names, top=top, claimed=row)
-                    return _Comparison(candidates, size, None, finding.speech.span)
+                    span = finding.speech.span
+                    return _Comparison(candidates, size, None, span, finder.fits_another(finding))
             if all(party.problem for party in parties):
                 return _Comparison([], size, parties[0].problem)
             return _Comparison([], size, DIFFERENT_BANDWIDTH if gallery else EMPTY_BANK)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
 from speakerid import decision
 from speakerid.experiments.spotting.talkers import (
@@ -12,6 +12,7 @@ from speakerid.experiments.spotting.talkers import (
     ONE_WORD,
     OWN,
     SAME_ENDING,
+    SOURCES,
     STRANGER,
     UNRELATED,
 )
@@ -22,7 +23,7 @@ Flags = NDArray[np.bool_]
 
 # What each threshold may cost in the corpus where it costs most: true speakers whose voices pass,
 # or strangers with the right words, as a share of all such trials.
-_LOSSES = {"whole": 0.02, "part": 0.012, "stranger": 0.025}
+_LOSSES = {"whole": 0.016, "part": 0.01, "stranger": 0.025}
 _LONG_PHRASE = -0.3  # log seconds; a shorter phrase has no part to replace
 _GROUP_WEIGHT = 500  # trials
 _SMALL_GROUP = 100
@@ -52,11 +53,17 @@ def fit_weights(trials: Trials, *, without: str | None) -> dict[str, Values]:
         "stranger": (kind == STRANGER, np.isin(kind, (STRANGER, UNRELATED)) & ~passes, ~passes),
     }
     names = np.where(trials.through_device, "devices", trials.corpus)
-    groups = [(names == name) & (trials.corpus != without) for name in np.unique(names)]
+    seen = np.isin(trials.corpus, [name for name in SOURCES if SOURCES[name] != without])
+    groups = [(names == name) & seen for name in np.unique(names)]
     weights = {}
     for name, (right, used, at_stake) in tasks.items():
         inputs = np.column_stack(INPUTS[name](trials.measures, voice))
         slopes = _regress(inputs, right, [group & used for group in groups])
+        if name == "stranger":
+            # A long phrase is told from others more surely, so its threshold can be higher.
+            tail = QuantileRegressor(quantile=_LOSSES[name], alpha=0)
+            rows = right & at_stake & seen & trials.all_takes
+            slopes[-1] -= tail.fit(inputs[rows, -1:], inputs[rows] @ slopes).coef_[0]
         odds = np.where(at_stake, inputs @ slopes, np.inf)
         threshold = min(
             np.quantile(odds[counted], _LOSSES[name], method="lower")

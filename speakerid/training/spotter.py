@@ -1,6 +1,5 @@
 """Rebuilding the shipped spotter, and for each corpus one that never saw it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,15 +46,11 @@ def _envelope(clip: Clip) -> Envelope:
 def train_features(corpora: Corpora, *, without: str | None = None) -> dict[str, NDArray[Any]]:
     """Fit the features to the training folder, none of whose speakers is in a protocol."""
     rng = np.random.default_rng(0)
-    by_phrase: dict[str, list[Clip]] = defaultdict(list)
-    for (corpus, _, phrase), clips in corpora.training.items():
-        if phrase and corpus != without:
-            by_phrase[phrase] += clips
     free = draw(corpora.free_speech(heard=True), _FILLER_CLIPS, rng)
     fewest, most = _WORD_TAKES
     words = [
         [clip for clip in draw(clips, most, rng) if not clip.speech.problem]
-        for clips in by_phrase.values()
+        for clips in corpora.words(without=without).values()
         if len(clips) >= fewest
     ]
     heard = draw([clip for word in words for clip in word], _FILLER_CLIPS, rng) + free
@@ -77,7 +72,7 @@ def score_voices(corpora: Corpora) -> Iterator[_Case]:
     rng = np.random.default_rng(0)
     talkers = corpora.talkers(0)
     surroundings = Surroundings.below(corpora.folder).half(for_training=True)
-    wide = [talker for talker in talkers if talker.corpus != "phone"]
+    wide = [talker for talker in talkers if talker.corpus != "phone126"]
     degraded = [
         heard_through(surroundings.device(rng, noise_db), talker, takes_too=takes_too)
         for noise_db, takes_too in ((NOISY_DB, True), (QUIET_DB, False))
@@ -113,17 +108,18 @@ def measure_trials(features: Arrays, cases: list[_Case]) -> Trials:
 def write_spotters(corpora: Corpora, cases: list[_Case], held_out: Path) -> None:
     """Write the shipped spotter, and put one that never saw it in each corpus's background."""
     fitted: dict[str | None, tuple[Arrays, Trials]] = {}
-    for corpus in (None, *SOURCES):
-        left_out = corpus if any(key[0] == corpus for key in corpora.training) else None
+    trained_on = {SOURCES.get(corpus) for corpus, _, _ in corpora.training}
+    for source in (None, *dict.fromkeys(SOURCES.values())):
+        left_out = source if source in trained_on else None
         if left_out not in fitted:
             features = train_features(corpora, without=left_out)
             fitted[left_out] = features, measure_trials(features, cases)
         known, trials = fitted[left_out]
-        arrays = {**known, **nest("weights", fit_weights(trials, without=corpus))}
-        if corpus is None:
+        arrays = {**known, **nest("weights", fit_weights(trials, without=source))}
+        if source is None:
             SPOTTER_FILE.write(SHIPPED, {"credit": _CREDIT}, arrays)
         else:
-            path = held_out / f"without-{SOURCES[corpus]}.safetensors"
+            path = held_out / f"without-{source}.safetensors"
             background = BACKGROUND_FILE.read(path)[1] if path.exists() else shipped_background()
             BACKGROUND_FILE.write(path, {}, {**background, **nest("spotter", arrays)})
 

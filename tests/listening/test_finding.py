@@ -34,6 +34,15 @@ def test_other_words_alone_are_the_wrong_phrase(family):
     assert family.verify("Ana", sentence).reason == "wrong phrase"
 
 
+def test_a_stranger_who_says_anyones_phrase_is_an_unknown_voice():
+    with SpeakerBank() as bank:
+        others = {str(who): [recording(chatter(who, n)) for n in range(2)] for who in range(3, 9)}
+        bank.enroll_many({"Ana": takes("Ana"), **others})
+        answers = [bank.identify(recording(phrase(who)), top=1) for who in range(10, 16)]
+    assert any(answer.candidates[0].phrase_score < 0 for answer in answers)
+    assert {answer.reason for answer in answers} == {"unknown voice"}
+
+
 def test_a_stranger_does_not_pass_on_the_voice_beside_them(family):
     parts = [words(chatter("Ana")), words(phrase(STRANGER)), words(chatter("Ana", 1))]
     check = family.verify("Ana", recording(*parts))

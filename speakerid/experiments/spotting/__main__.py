@@ -28,7 +28,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.argument("data", type=_FOLDER)
 @click.argument("held_out", type=_FOLDER)
 @click.option("--part", "parts", type=click.Choice(_PARTS), multiple=True, default=_PARTS)
-@click.option("--hours", default=0.75, help="Of streams for each corpus, shared by its households.")
+@click.option("--hours", default=0.7, help="Of streams for each corpus, shared by its households.")
 def main(data: Path, held_out: Path, parts: tuple[str, ...], hours: float) -> None:
     """Measure on each corpus in DATA with the model in HELD_OUT that never saw it."""
     corpora, by_corpus = Corpora(data), defaultdict(list)

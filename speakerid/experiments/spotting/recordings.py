@@ -15,7 +15,7 @@ from speakerid.experiments.spotting.talkers import (
     joined,
 )
 from speakerid.experiments.spotting.tally import Tally
-from speakerid.features.endpoints import RATE
+from speakerid.features.endpoints import NO_SPEECH, RATE
 
 _NAME = "the speaker"
 _PROBES = 3  # of each talker, in each scene
@@ -70,13 +70,18 @@ def measure_scenes(
     attempts = corpora.others_saying(talker, _ATTEMPTS, rng)
     check("Ten strangers in one recording", np.concatenate([c.recording[0] for c in attempts]))
 
+    alone = bank.review((np.pad(tune, RATE // 4), RATE))
+    tally.add('A chime alone is "no speech"', talker.corpus, alone[0].problems == (NO_SPEECH,))
     _enrol(bank, [joined(chimed(clip)) for clip in talker.takes])
     for clip in own:
         check("A chime in every take and probe", chimed(clip))
     for clip in talker.probes[UNRELATED]:
         check("The same, with unrelated words", chimed(clip))
 
-    if len(takes := talker.takes[:3]) == 3:
+    said = talker.takes + talker.probes[OWN]
+    if len(said) > 3:
+        takes = said[:3]
+        own = draw([clip for clip in talker.probes[OWN] if clip not in takes], _PROBES, rng)
         together = joined(*(clip.recording[0] for clip in takes))
         for row, clips in (("Three takes in three files", takes), ("In one file", [together])):
             _enrol(bank, clips)

@@ -1,17 +1,20 @@
 """What a household's listener hears in hours of other people's talk and everyday sounds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import soxr
 
 from speakerid import Event, SpeakerBank
 from speakerid.audio import load_audio
+from speakerid.bank.listener import Listener
 from speakerid.experiments.spotting.talkers import OWN, Clip, Corpora, Samples, Talker, draw
 from speakerid.experiments.spotting.tally import Tally
 from speakerid.features.endpoints import RATE
 
 _CHUNK = 512
+_OTHER_CHUNK, _OTHER_RATE = 1999, 44100
 _NOISE_SHARE = 0.1  # of the clips
 _GAP_SECONDS = (0.05, 0.5)
 _HISS = 1e-4
@@ -24,6 +27,9 @@ class Saying(NamedTuple):
     speaker: str
     start: float
     end: float
+
+    def is_told_by(self, event: Event) -> bool:
+        return event.speaker == self.speaker and event.start < self.end and self.start < event.end
 
 
 def measure_household(
@@ -41,27 +47,42 @@ def measure_household(
     for speaker, clip in phrases:
         tally.add("Named in its own file", corpus, bank.identify(clip.recording).speaker == speaker)
 
-    listener, said, fed = bank.listen(), list[Saying](), 0
-    heard: list[tuple[Event, float]] = []
-    for samples in stream(phrases, corpora, seconds, rng, said):
-        for chunk in np.split(samples, range(_CHUNK, len(samples), _CHUNK)):
-            fed += len(chunk)
-            heard += [(event, fed / RATE) for event in listener.feed(chunk)]
-    heard += [(event, fed / RATE) for event in listener.flush()]
-
+    said: list[Saying] = []
+    heard = list(_hear(bank.listen(), stream(phrases, corpora, seconds, rng, said), _CHUNK))
     right = 0
-    for speaker, start, end in said:
-        delays = [
-            now - end
-            for event, now in heard
-            if event.speaker == speaker and event.start < end and start < event.end
-        ]
+    for saying in said:
+        delays = [now - saying.end for event, now in heard if saying.is_told_by(event)]
         tally.add("Named in the stream", corpus, bool(delays))
         if delays:
             right += 1
             tally.add("Of those, within 400 ms of the end", corpus, delays[0] <= _PROMPT_SECONDS)
             tally.add("Delay, ms", corpus, 1000 * delays[0])
-    tally.add("Other events an hour", corpus, (len(heard) - right) * 3600 * RATE / fed)
+    tally.add("Other events an hour", corpus, (len(heard) - right) * 3600 / seconds)
+
+    said = []
+    brief = np.concatenate(list(stream(phrases, corpora, 0, rng, said)))
+    usual, recut, resampled = (
+        [event for event, _ in _hear(bank.listen(rate=rate), [samples], chunk)]
+        for rate, samples, chunk in [
+            (RATE, brief, _CHUNK),
+            (RATE, brief, _OTHER_CHUNK),
+            (_OTHER_RATE, soxr.resample(brief, RATE, _OTHER_RATE), _CHUNK),
+        ]
+    )
+    tally.add("The same events in other chunks", corpus, recut == usual)
+    for saying in said:
+        is_same = any(map(saying.is_told_by, usual)) == any(map(saying.is_told_by, resampled))
+        tally.add("The same answer at 44.1 kHz", corpus, is_same)
+
+
+def _hear(listener: Listener, parts: Iterable[Samples], size: int) -> Iterator[tuple[Event, float]]:
+    """Feed chunks of a size, and yield each event with the time at which it came."""
+    fed = 0
+    for samples in parts:
+        for chunk in np.split(samples, range(size, len(samples), size)):
+            fed += len(chunk)
+            yield from ((event, fed / listener.rate) for event in listener.feed(chunk))
+    yield from ((event, fed / listener.rate) for event in listener.flush())
 
 
 def stream(

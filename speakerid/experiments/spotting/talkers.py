@@ -19,15 +19,17 @@ from speakerid.tables import read_table
 OWN, STRANGER, UNRELATED = "own phrase", "stranger", "unrelated words"
 ALIKE, SAME_ENDING, ONE_WORD = "word that sounds alike", "same ending", "one word replaced"
 
-SOURCES = {"commands": "commands200", "crema": "crema60", "phone": "phone126", "dsp": "dsp"}
+SOURCES = {name: name for name in ("commands200", "crema60", "phone126", "dsp")}
+SOURCES["commands"] = "commands200"
 """For each corpus, the name under which it is held out."""
 
 _PROTOCOLS = [
-    ("commands", "commands200/manifest.csv"),
-    ("crema", "crema60/manifest.csv"),
-    ("phone", "phone126/operator.csv"),
-    ("phone", "phone126/wildfire.csv"),
+    ("commands200", "manifest.csv"),
+    ("crema60", "manifest.csv"),
+    ("phone126", "operator.csv"),
+    ("phone126", "wildfire.csv"),
 ]
+_PROTOCOL_WORD = "stop"
 _PAIRS = {"up": "off", "no": "go"} | {f"dsp{n:02}": f"dsp{n + 1:02}" for n in (1, 4, 6, 8, 10, 12)}
 _ALIKE = _PAIRS | {second: first for first, second in _PAIRS.items()}
 _WORD_TALKERS = 250  # from each corpus of words, of those who also say the word that sounds alike
@@ -93,7 +95,7 @@ class Corpora:
             self.said[corpus, speaker, record.cells["phrase"]].append(Clip(training / path))
         self.training = dict(self.said)
         for corpus, manifest in _PROTOCOLS:
-            rows = read_manifest(folder / manifest)
+            rows = read_manifest(folder / corpus / manifest)
             for row in sorted(rows, key=lambda row: row.role != "enroll"):
                 key = corpus, row.speaker, _OTHER if row.role == "wrong_phrase" else manifest
                 self.said[key].append(Clip(row.path))
@@ -103,6 +105,17 @@ class Corpora:
         self._sayers: dict[tuple[str, str], list[str]] = defaultdict(list)
         for corpus, speaker, phrase in self.said:
             self._sayers[corpus, phrase].append(speaker)
+
+    def words(self, *, without: str | None) -> dict[str, list[Clip]]:
+        """Return each word's takes, less the words and people that a held-out source tests."""
+        held_out = [key for key in self.training if key[2] and SOURCES[key[0]] == without]
+        people = {key[:2] for key in held_out if self._may_enrol(key)}
+        phrases = {key[2] for key in held_out if key[2] in (*_ALIKE, _PROTOCOL_WORD)}
+        words: dict[str, list[Clip]] = defaultdict(list)
+        for (corpus, speaker, phrase), clips in self.training.items():
+            if phrase and phrase not in phrases and (corpus, speaker) not in people:
+                words[phrase] += clips
+        return words
 
     def noises(self, *, heard: bool) -> list[Path]:
         """Return the everyday sounds that the filler has `heard`, or else the others."""
@@ -146,22 +159,21 @@ class Corpora:
             if talker.takes and probes[OWN]:
                 talker.probes = _each_spoken(probes)
                 talker.probes[STRANGER] = self.others_saying(talker, len(probes[OWN]), rng)
-                talkers.append(_with_splices(talker, rng) if corpus == "crema" else talker)
+                talkers.append(_with_splices(talker, rng) if corpus == "crema60" else talker)
         return talkers + list(self._sentences(rng))
 
     def _word_takes(self, rng: np.random.Generator) -> dict[tuple[str, str, str], int]:
         """Choose who is enrolled with a word, and with how many takes of it."""
         takes: dict[tuple[str, str, str], int] = {}
         for corpus in ("commands", "dsp"):
-            able = [
-                key
-                for key, clips in self.said.items()
-                if key[0] == corpus and len(clips) > 2
-                if (*key[:2], _ALIKE.get(key[2])) in self.said
-            ]
+            able = [key for key in self.training if key[0] == corpus and self._may_enrol(key)]
             chosen = draw(able, _WORD_TALKERS, rng)
             takes |= {key: min(len(self.said[key]) - 1, 3) for key in chosen}
         return takes
+
+    def _may_enrol(self, key: tuple[str, str, str]) -> bool:
+        """Say whether someone says a word often enough, and also the one that sounds alike."""
+        return len(self.said[key]) > 2 and (*key[:2], _ALIKE.get(key[2])) in self.said
 
     def _sentences(self, rng: np.random.Generator) -> Iterator[Talker]:
         """Join words into longer phrases, so that not every long one is from one corpus."""

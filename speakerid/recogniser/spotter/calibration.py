@@ -17,11 +17,11 @@ Inputs = Callable[[Measures, Values], list[Values]]
 """From the measures and the voice scores, the inputs of one regression."""
 
 INPUTS: dict[str, Inputs] = {
-    "whole": lambda m, _: [m.ratio, m.cosine, m.own_ratio, m.fewness],
+    "whole": lambda m, _: [m.loud_ratio, m.own_ratio, m.fewness],
     "part": lambda m, _: [m.worst_ratio, m.worst_shortfall, m.shortfall],
     "stranger": lambda m, voice: [
-        *(m.ratio, m.cosine, m.length, m.cosine * m.length),
         *(voice, m.pitch_gap, m.timbre_gap),
+        *(m.ratio, m.cosine, m.cosine * m.length, m.length),
     ],
 }
 

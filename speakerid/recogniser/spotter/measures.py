@@ -24,6 +24,7 @@ _SHRINKAGE = 0.2
 _MOVES = {"stay": -0.5, "advance": -0.9, "skip": -2.0}  # as suits that many frames a state
 _WORST_RATIO = -12  # nats, so that one click does not decide
 _OUTSIDE = -2  # the ratio of a frame before or after the phrase, which may be a breath
+_COSINE_NATS = 8  # weighs cosines against those moves
 _WORD_FRAMES = 25
 _WORD_STATES = round(_WORD_FRAMES / _FRAMES_PER_STATE)
 _OWN_TAKES = 5
@@ -41,26 +42,28 @@ class Measures(NamedTuple):
     """
 
     ratio: Values
+    loud_ratio: Values
+    """Loud frames count most, as they owe least to the room and to where the speech was cut."""
     worst_ratio: Values
     """Over the worst-fitting quarter of a second, which is about a short word."""
     shortfall: Values
     worst_shortfall: Values
     """Over as many states. Another mood lowers all of them; another word lowers only its own."""
     cosine: Values
-    """Between frames and their states. Loud frames count most, as they owe least to the room."""
+    """Between frames and their states, with loud frames counting most."""
     own_ratio: Values
     """Of the enrolled takes themselves."""
     fewness: Values
     """One over the number of takes. With few, `own_ratio` is flattered."""
     length: Values
-    """The log of the phrase's seconds."""
+    """The log of the phrase's seconds, up to one. Few longer ones were trained on."""
     pitch_gap: Values
     timbre_gap: Values
     """Between the fine shapes of the long-term spectra. Like pitch, it owes little to the words."""
 
 
 class _Paths(NamedTuple):
-    """Each chain's best path through some frames."""
+    """Each chain's best paths through some frames, by ratio and by cosine."""
 
     ratios: Values
     """Of shape (chains, frames)."""
@@ -106,13 +109,14 @@ def measure(sounds: Sounds, probe: Envelope, models: Sequence[Arrays]) -> Measur
     surplus, least_surplus = mean_and_least(by_state - usual, chains.sizes, _WORD_STATES)
     return Measures(
         ratio=along.sum(axis=1) / along.shape[1],
+        loud_ratio=along @ loudness,
         worst_ratio=worst_ratio,
         shortfall=-surplus,
         worst_shortfall=-least_surplus,
         cosine=cosines @ loudness,
         own_ratio=np.add.reduceat(usual, chains.firsts) / chains.sizes,
         fewness=1 / takes,
-        length=np.log(frames / 100),
+        length=np.log(np.minimum(frames / 100, 1)),
         pitch_gap=np.minimum(np.abs(np.log(probe.pitch / pitch)), _OTHER_PITCH),
         timbre_gap=np.log(np.square(facts[:, 3:] - timbre).sum(axis=1) + _SAME_TIMBRE),
     )
@@ -120,9 +124,14 @@ def measure(sounds: Sounds, probe: Envelope, models: Sequence[Arrays]) -> Measur
 
 def _best_paths(sounds: Sounds, frames: Frames, chains: Chains) -> _Paths:
     ratios = np.maximum(chains.ratios(frames, sounds.filler.score_samples(frames)), _WORST_RATIO)
-    paths = KeywordSearch(chains.sizes, **_MOVES).align(ratios + (1 - _OUTSIDE))
     cosines = unit(frames) @ unit(chains.means).T
-    return _Paths(*follow_paths(paths, chains.sizes, ratios, cosines, _OUTSIDE))
+    search = KeywordSearch(chains.sizes, **_MOVES)
+    # A stranger's ratios may be so low that the best path by them leaves out most of the phrase.
+    (along, _, by_state), (_, cosines_along, _) = (
+        follow_paths(search.align(gains + 1), chains.sizes, ratios, cosines, _OUTSIDE)
+        for gains in (ratios - _OUTSIDE, _COSINE_NATS * cosines)
+    )
+    return _Paths(along, cosines_along, by_state)
 
 
 def _loudness_and_timbre(take: Envelope) -> tuple[Values, Values]:
