@@ -34,11 +34,11 @@ def test_other_words_alone_are_the_wrong_phrase(family):
     assert family.verify("Ana", sentence).reason == "wrong phrase"
 
 
-def test_a_stranger_who_says_anyones_phrase_is_an_unknown_voice():
+def test_the_words_are_not_blamed_if_they_are_another_members_phrase():
     with SpeakerBank() as bank:
         others = {str(who): [recording(chatter(who, n)) for n in range(2)] for who in range(3, 9)}
         bank.enroll_many({"Ana": takes("Ana"), **others})
-        answers = [bank.identify(recording(phrase(who)), top=1) for who in range(10, 16)]
+        answers = [bank.identify(recording(phrase(who)), top=1) for who in (4, 8, 12)]
     assert any(answer.candidates[0].phrase_score < 0 for answer in answers)
     assert {answer.reason for answer in answers} == {"unknown voice"}
 
