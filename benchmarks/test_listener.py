@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections import defaultdict
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -53,16 +54,15 @@ def silero():
 
 
 def enrolled(path, protocol, size):
-    """Return a bank, and a probe from each of its first five speakers."""
-    takes, probes = defaultdict(list), {}
-    for row in read_manifest(DATA / protocol):
+    """Return a bank, and the first five probes that it names. These cost a listener most."""
+    rows, takes = read_manifest(DATA / protocol), defaultdict(list)
+    for row in rows:
         if row.role == "enroll":
             takes[row.speaker].append(row.path)
-        elif row.role == "test":
-            probes.setdefault(row.speaker, row.path)
     bank = SpeakerBank(path)
     bank.enroll_many({name: takes[name] for name in list(takes)[:size]})
-    return bank, [load_audio(probes[name]).samples for name in list(takes)[:5]]
+    probes = (load_audio(row.path) for row in rows if row.role == "test" and row.speaker in bank)
+    return bank, list(islice((probe.samples for probe in probes if bank.identify(probe)), 5))
 
 
 def with_phrases(talk, probes):
