@@ -1,6 +1,7 @@
 """Find where the speech is in a recording, or say that there is none."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,12 +60,12 @@ class Speech:
     offset: int = 0
     """The samples that came before `audio`, if that is part of something longer."""
 
-    @property
+    @cached_property
     def start(self) -> int:
         """The first sample of the first word."""
         return int(self.active.argmax()) * HOP if self.active.any() else 0
 
-    @property
+    @cached_property
     def stop(self) -> int:
         """The sample after the last word."""
         if not self.active.any():

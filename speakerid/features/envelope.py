@@ -115,7 +115,10 @@ def band_power(samples: NDArray[np.float32], bands: int) -> Frames:
     spectra = power_spectra(samples, length=_WINDOW, hop=_STEP, preemphasis=_PREEMPHASIS)
     brief = spectra @ _filters()[:, :bands]
     steps = HOP // _STEP
-    return brief[:-1].reshape(-1, steps, brief.shape[1]).sum(axis=1) + brief[steps::steps]
+    power = brief[:-1:steps] + brief[1::steps]
+    for step in range(2, steps + 1):
+        power += brief[step::steps]
+    return power
 
 
 @cache

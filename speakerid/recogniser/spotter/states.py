@@ -26,8 +26,8 @@ class Chains:
         self.firsts = self.sizes.cumsum() - self.sizes
         self.means = every = np.concatenate(means, dtype=np.float32)
         # The last two rows meet a 1, and all that is the same for each state.
-        halves = -0.5 * np.vecdot(every, every)
-        self._weights = np.vstack([every.T, halves, np.ones_like(halves)])
+        self._weights = weights = np.empty((every.shape[1] + 2, len(every)), np.float32)
+        weights[:-2], weights[-2], weights[-1] = every.T, -0.5 * np.vecdot(every, every), 1
 
     def ratios(self, frames: Frames, filler: NDArray[np.floating] | float) -> Frames:
         """Return each state's log density less the filler's, as (frames, states)."""
