@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from speakerid.recogniser.back_end.cohort import hubness, mean_and_spread
+from speakerid.recogniser.back_end.cohort import behind_leader, hubness, mean_and_spread
 from speakerid.recogniser.back_end.nap import Space, fit_space
 from speakerid.recogniser.back_end.shortlist import nearest, signs
 from speakerid.recogniser.back_end.vectors import (
@@ -81,3 +81,11 @@ def test_cohort_statistics_are_those_of_each_speakers_peers():
 
 def test_hubness_is_the_lead_of_the_nearest_fifth():
     assert hubness(np.arange(10.0)) == 8.5 - 4.5
+
+
+def test_nobody_overtakes_a_clear_leader_whose_score_was_lowered_and_nobody_gains():
+    scores = np.array([1.0, 3.0, 2.5, 0.0])
+    held = behind_leader(scores, np.array([8, 3, 2.5, 0]))
+    assert held[0] > held[1] > held[2] > held[3]
+    assert held[[0, 3]].tolist() == [1, 0]
+    assert (behind_leader(scores, np.array([3.5, 3, 2.6, 0])) == scores).all()

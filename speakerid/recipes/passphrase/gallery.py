@@ -61,7 +61,8 @@ class Gallery:
         chosen: defaultdict[int, set[int]] = defaultdict(set)
         for group, rows in self._groups[envelope.bands].items():
             count = top + _SHORTLIST + _SHORTLIST_GROWTH * (len(rows) >> 8).bit_length()
-            shortlist: NDArray[np.intp] = rows if top else rows[:0]
+            # A claim too meets its rivals, so that `verify` and `identify` give one score.
+            shortlist: NDArray[np.intp] = rows if top or group.adapted else rows[:0]
             if len(shortlist) > count:
                 probe = probes[group.bands]
                 vector = probe.adapted if group.adapted else probe.general.vector
@@ -82,7 +83,7 @@ class Gallery:
         details, shares = list(map(self._detail, rows)), known_shares.take(rows)
         if np.count_nonzero(np.isnan(shares)):
             known_shares[rows] = shares = probe.shares(details)
-        return probe.scores(details, shares)
+        return probe.rivals_scores(details, shares)
 
 
 class PhraseGallery(Gallery):

@@ -50,10 +50,10 @@ def measure_traits(
     shared = _between_halves(view, pieces[:_HALVED_PIECES]) / scale.high if noise else 0
     return Traits(
         offset=reading.offset - scale.offset,
-        log_length=np.log(square) / 2,
+        log_length=float(np.log(square)) / 2,
         steadiness=float(fisher(repeatability)),
         free_words=free_words,
-        ambience=noise * max(shared - _VOICE_ALONE, 0),
+        ambience=float(noise) * max(shared - _VOICE_ALONE, 0),
         discord=0 if free_words else max(_CLEAN_REPEATS - _agreement(sketches), 0),
     )
 

@@ -10,9 +10,9 @@ from speakerid.model_files import Arrays
 from speakerid.recipes.passphrase.population import ADAPTED_NAME
 from speakerid.recipes.passphrase.views import BAND_NAMES, Reading
 from speakerid.recipes.passphrase.voices import MEASURES, Voices
-from speakerid.recogniser.back_end.cohort import mean_and_spread
+from speakerid.recogniser.back_end.cohort import behind_leader, mean_and_spread
 from speakerid.recogniser.back_end.vectors import Vectors, direction_cosines, fisher, unit
-from speakerid.recogniser.calibrator.model import Measures, Scores
+from speakerid.recogniser.calibrator.model import ADAPTED_ALONE, Measures, Scores
 from speakerid.recogniser.front_end.quality import CLEAR, measure_quality, pitch_match
 
 # Where the ranges of close microphones end. Beyond them, a room or a device shapes the sound.
@@ -45,15 +45,22 @@ class Probe:
         """Its direction in the bank's own view."""
         return unit(self._voices.population.adapted.probe(self._pieces).vector)
 
-    def scores(self, details: Sequence[Arrays], shares: Scores | None = None) -> Scores:
-        """Return each speaker's calibrated score, using only the views that have a say.
+    def scores(self, details: Sequence[Arrays]) -> Scores:
+        """Return each speaker's calibrated score, whoever else is scored."""
+        return self._voices.calibrator(self._heeded(details, self.shares(details)))
 
-        `shares` saves working out their `shares` again.
-        """
-        says = (self.shares(details) if shares is None else shares).tolist()
-        own = self._speakers(details)
-        measures = self._measures(details, own, general=min(says) < 1, adapted=max(says) > 0)
-        return self._voices.calibrator(measures)
+    def rivals_scores(self, details: Sequence[Arrays], shares: Scores) -> Scores:
+        """Return the scores of speakers of whom at most one is speaking, given their `shares`."""
+        measures = self._heeded(details, shares)
+        scores = self._voices.calibrator(measures)
+        if shares.min() == 1 or shares.max() == 0:
+            return scores
+        # With peers enough, the adapted view ranks best even where its level is not trusted.
+        ranked = np.greater_equal(measures["adapted_peers"], ADAPTED_ALONE)
+        adapted = np.divide(measures["adapted"], measures["adapted_spread"])
+        if np.count_nonzero(ranked):
+            scores[ranked] = behind_leader(scores[ranked], adapted[ranked])
+        return scores
 
     def shares(self, details: Sequence[Arrays]) -> Scores:
         """Return the adapted view's say for each speaker. Any probe in this band gets the same."""
@@ -63,6 +70,11 @@ class Probe:
         """Return every measure, as a calibrator's fit needs."""
         own = self._speakers(details)
         return self._measures(details, own, general=True, adapted=any(own["adapted_peers"]))
+
+    def _heeded(self, details: Sequence[Arrays], shares: Scores) -> Measures:
+        """Return the measures of only the views that have a say."""
+        says, own = shares.tolist(), self._speakers(details)
+        return self._measures(details, own, general=min(says) < 1, adapted=max(says) > 0)
 
     def _speakers(self, details: Sequence[Arrays]) -> dict[str, Scores]:
         own = dict(zip(MEASURES, np.array([d["measures"] for d in details], float).T, strict=True))
