@@ -15,7 +15,7 @@ from speakerid.experiments.spotting.talkers import SOURCES, UNRELATED, Corpora, 
 from speakerid.experiments.spotting.tally import Tally
 
 _PARTS = ("words", "scenes", "families", "streams")
-_WORD_TALKERS = 100
+_WORD_TALKERS = 200
 _SCENE_TALKERS = 20
 _HOUSEHOLD = 5
 _FAMILIES = 4

@@ -77,6 +77,8 @@ def measure_scenes(
         check("A chime in every take and probe", chimed(clip))
     for clip in talker.probes[UNRELATED]:
         check("The same, with unrelated words", chimed(clip))
+    for clip in strangers:
+        check("The same, from a stranger", chimed(clip))
 
     said = talker.takes + talker.probes[OWN]
     if len(said) > 3:
