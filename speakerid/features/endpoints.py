@@ -28,6 +28,7 @@ _BANDS = (_BAND_OF_BIN[:, None] == np.arange(len(_EDGES) - 1)).astype(np.float32
 _SILENCE = 1e-12
 _CLIFF = 33  # dB
 _CLIFF_FRAME = 512
+_CLIFF_REACH = 6  # frames from a tone within which such a long one may hear its clicks
 _CLIFF_BINS = _EDGES[-5:] * _CLIFF_FRAME // RATE
 
 _SHORTEST_SPEECH = 12  # frames
@@ -112,7 +113,7 @@ def find_speech(audio: Audio, *, near: slice | None = None) -> Speech:
         return Speech(audio, np.zeros(0, bool), 0.0, bandwidth, TOO_SHORT)
 
     bands, tones = _band_powers(audio.samples)
-    if _is_upsampled_telephone(audio.samples):
+    if _is_upsampled_telephone(audio.samples, tones):
         bandwidth = min(bandwidth, 4000.0)
     bands = bands[:, : np.count_nonzero(_EDGES[:-1] < max(bandwidth - 500, 1000))]
     bands[tones] = _SILENCE
@@ -142,13 +143,16 @@ def _band_powers(samples: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDA
     return bands, find_tones(power, RATE / fft_size(_FRAME))
 
 
-def _is_upsampled_telephone(samples: NDArray[np.float32]) -> bool:
+def _is_upsampled_telephone(samples: NDArray[np.float32], tones: NDArray[np.bool_]) -> bool:
     """Say whether the spectrum falls off a cliff at 4 kHz, whatever rate the file states."""
     # A Hamming window's leakage would hide the cliff.
     power = power_spectra(
         samples, length=_CLIFF_FRAME, hop=_CLIFF_FRAME, preemphasis=0, window=np.hanning
     )
-    below, _, *above, _ = np.add.reduceat(power.sum(axis=0), _CLIFF_BINS).tolist()
+    # A chime may have been mixed in later, at the file's own rate.
+    starts = np.arange(len(power)) * _CLIFF_FRAME // HOP
+    speech = ~widened(tones, _CLIFF_REACH).take(starts, mode="clip")
+    below, _, *above, _ = np.add.reduceat(speech.astype(np.float32) @ power, _CLIFF_BINS).tolist()
     return bool(below > 10 ** (_CLIFF / 10) * sum(above))
 
 

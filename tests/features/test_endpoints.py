@@ -129,3 +129,11 @@ def test_the_words_near_a_place_are_found_whole_and_alone():
 def test_a_place_within_running_speech_is_cut_out():
     audio = load_audio((in_room(0.3, vowel(2), 0.3), RATE))
     assert seconds(find_speech(audio, near=slice(100, 150))) == (1.0, 1.5)
+
+
+def test_a_chime_does_not_make_a_call_wideband_or_a_wide_recording_narrow():
+    wide = in_room(0.3, vowel(), 0.3)
+    call = soxr.resample(soxr.resample(wide, RATE, 8000), 8000, RATE)
+    tune = chime(notes=(1800, 2400))
+    assert found(np.r_[tune, call]).bandwidth == 4000
+    assert found(np.r_[tune, wide]).bandwidth == 8000
