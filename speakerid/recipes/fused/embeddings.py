@@ -16,6 +16,7 @@ from speakerid.recogniser.back_end.cohort import hubness, mean_and_spread
 from speakerid.recogniser.back_end.vectors import Vectors, fisher, unit
 from speakerid.recogniser.calibrator.fusion import fuse, second_share
 from speakerid.recogniser.calibrator.model import Calibrator, Scores, Weights
+from speakerid.recogniser.front_end.quality import CLEAR
 
 VECTOR, _MEASURES, _COHORT = "network", "network_measures", "cohort.network"
 
@@ -35,6 +36,7 @@ _WITH_PHRASE, _FREE_SPEECH = _Task(3.0, 0.4, 0.8), _Task(2.3, 0.1, 2.5)
 _BY_TELEPHONE = 0.7  # of their d-prime
 _USUAL_SNR = 25  # dB
 _FREEDOM = 1e4  # A scale's spread already allows for a heavy tail.
+_PRIOR_PEERS = 3  # What a scale's mean is worth, since it was measured on this very network.
 _LEAST_LENGTH = 0.1
 
 
@@ -43,7 +45,6 @@ class _Own(NamedTuple):
 
     length: Any
     """Of the mean of their unit vectors. An impostor's cosine is the higher for a shorter one."""
-    peer_mean: Any
     hubness: Any
     seconds: Any
     snr: Any
@@ -85,8 +86,7 @@ class Embeddings:
         mean, quality = _mean(self._scale, takes)
         vector = unit(mean)
         peers = fisher(self._cohort[plain["peers"]] @ vector)
-        peer_mean, hub = (peers.mean(), hubness(peers)) if len(peers) else (0, 0)
-        own = _Own(np.linalg.norm(mean), peer_mean, hub, *quality)
+        own = _Own(np.linalg.norm(mean), hubness(peers) if len(peers) else 0, *quality)
         return {**plain, VECTOR: vector, _MEASURES: np.array(own, np.float32)}
 
     def fuse(self, probe: Arrays, details: Sequence[Arrays], plain: Scores) -> Scores:
@@ -96,6 +96,7 @@ class Embeddings:
         measures = dict.fromkeys(self._calibrator.names, 0.0) | dict(
             zip(MEASURES, standing, strict=True)
         )
+        measures["blur"] = np.clip(1 - measures["modulation"] / CLEAR, 0, 1)
         narrow = bool(Quality(*probe[QUALITY]).narrow)
         adapted = self._voices.calibrator.adapted_share(measures)
         ratio = separation_ratio(
@@ -119,7 +120,6 @@ class Embeddings:
             "log_spread": np.vecdot(terms, scale.log_spread),
             "peer_mean": peer_mean,
             "peer_spread": peer_spread,
-            "own_peer_mean": own.peer_mean,
             "hubness": own.hubness,
         }
 
@@ -132,13 +132,19 @@ def _network_weights(supervectors: Weights, scale: Scale) -> Weights:
     return supervectors | {
         "general": {"cosine": 1},
         "prior_mean": {"prior_mean": 1},
-        "peer_mean": {"peer_mean": 0.5, "own_peer_mean": 0.5},
-        "log_spread": {"log_spread": 1},
-        "spread_per_mean": {},
-        "spread_per_doubt": {},
-        "margin": {},
+        "log_prior_peers": {"one": np.log(_PRIOR_PEERS)},
+        # The probe's scores for the peers. The speaker's own would be too high, being between
+        # two means of takes.
+        "peer_mean": {"peer_mean": 1},
+        # A scale's spread is that of a bank of one, in which the doubt is whole.
+        "log_spread": {"log_spread": 1, "one": -supervectors["spread_per_doubt"]["one"]},
+        # Few of the reference set's groups are at a poor device, where impostors score the most.
+        "margin": {"blur": 1},
         # Until peers show what this household's impostors score, allow for how groups differ.
-        "margin_per_doubt": {"one": float(scale.between_groups)},
+        "margin_per_doubt": {
+            "one": float(scale.between_groups),
+            "ambience": supervectors["margin_per_doubt"]["ambience"],
+        },
         "adapted": {"cosine": 1, "peer_mean": -1, "hubness": supervectors["adapted"]["hubness"]},
         "adapted_spread": {"peer_spread": 1},
         "adapted_margin": {"per_peer": 1},
