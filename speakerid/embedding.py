@@ -36,8 +36,9 @@ def embed(
 ) -> Vector:
     """Return a row for each recording: an `embedder`'s own output, or else a unit supervector.
 
-    A network hears the whole recording, through the `features` of its makers unless others are
-    named. Supervectors compare by cosine, and with `telephone` keep to the band below 4 kHz.
+    A network hears the whole recording, through the `features` that are named: by default
+    sherpa-onnx's if the file has its metadata, and else the makers'.
+    Supervectors compare by cosine, and with `telephone` keep to the band below 4 kHz.
     """
     extract = Extraction.of(embedder, features, telephone).extractor()
     rows = [extract(load_audio(recording)) for recording in each_recording([recordings])]
@@ -102,7 +103,7 @@ def write_vectors(path: Path, files: Sequence[Path], vectors: Vector) -> None:
 def _extractor(extraction: Extraction) -> Callable[[Audio], Vector]:
     if extraction.source is None:
         return _supervectors(NARROW if extraction.telephone else WIDE)
-    embedder = Embedder(read_network(extraction.source), extraction.features)
+    embedder = Embedder(read_network(extraction.source), extraction.features, as_labelled=True)
 
     def extract(audio: Audio) -> Vector:
         if len(audio.samples) < _FEWEST_SAMPLES:

@@ -22,10 +22,13 @@ _MOST_REMEMBERED = 20_000
 class Embedder:
     """A network from (1, frames, 80) filter banks to one vector. Threads may share one.
 
-    It gets the features that its makers train on, unless `features` names others in FBANKS.
+    It gets the features that its makers train on, unless `features` names others in FBANKS. With
+    `as_labelled`, a file that has sherpa-onnx's metadata gets sherpa-onnx's.
     """
 
-    def __init__(self, file: NetworkFile, features: str | None = None) -> None:
+    def __init__(
+        self, file: NetworkFile, features: str | None = None, *, as_labelled: bool = False
+    ) -> None:
         from speakerid.network.runtime import open_session
 
         if features not in (None, *FBANKS):
@@ -35,7 +38,10 @@ class Embedder:
         self._input = self._input_name()
         self._output = self._session.get_outputs()[-1].name
         metadata = self._session.get_modelmeta().custom_metadata_map
-        self.fbank = FBANKS[features or self._maker(metadata)]
+        if features is None:
+            maker = self._maker(metadata)
+            features = "sherpa-onnx" if as_labelled and "framework" in metadata else maker
+        self.fbank = FBANKS[features]
         self._remembered: dict[bytes, NDArray[np.float32]] | None = None
         self._centred = True
         if features == "sherpa-onnx":

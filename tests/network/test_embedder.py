@@ -7,6 +7,7 @@ import pytest
 import sherpa_onnx
 from onnx import TensorProto, helper
 
+import speakerid
 from speakerid import ModelError, SettingsError
 from speakerid.network.embedder import Embedder
 from speakerid.network.files import read_network
@@ -60,7 +61,10 @@ def test_its_features_give_the_embeddings_of_sherpa_onnx(load, metadata):
     stream = theirs.create_stream()
     stream.accept_waveform(16000, SAMPLES)
     stream.input_finished()
-    np.testing.assert_allclose(ours.embed(SAMPLES), theirs.compute(stream), atol=1e-3)
+    expected = theirs.compute(stream)
+    np.testing.assert_allclose(ours.embed(SAMPLES), expected, atol=1e-3)
+    by_default = speakerid.embed((SAMPLES, 16000), embedder=ours.source)
+    np.testing.assert_allclose(by_default[0], expected, atol=1e-3)
 
 
 def test_a_pool_that_overhangs_averages_only_what_is_there(load):
