@@ -117,7 +117,7 @@ def score(
 @click.option(
     "--features",
     type=click.Choice(["3d-speaker", "wespeaker", "sherpa-onnx"]),
-    help="The network's filter banks.  [default: sherpa-onnx's with its metadata, else the makers']",
+    help="The network's filter banks.  [default: sherpa-onnx's if labelled so, else the makers']",
 )
 @click.option("--telephone", is_flag=True, help="Make supervectors of the band below 4 kHz.")
 @worker_options
