@@ -61,8 +61,9 @@ def enrolled(path, protocol, size):
             takes[row.speaker].append(row.path)
     bank = SpeakerBank(path)
     bank.enroll_many({name: takes[name] for name in list(takes)[:size]})
-    probes = (load_audio(row.path) for row in rows if row.role == "test" and row.speaker in bank)
-    return bank, list(islice((probe.samples for probe in probes if bank.identify(probe)), 5))
+    paths = (row.path for row in rows if row.role == "test" and row.speaker in bank)
+    named = (path for path in paths if bank.identify(path).speaker)
+    return bank, [load_audio(path).samples for path in islice(named, 5)]
 
 
 def with_phrases(talk, probes):
