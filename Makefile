@@ -63,5 +63,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-%: $(BUILD_INPUTS) | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable '.[$*]'
 	@touch $@ .venv/installed

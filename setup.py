@@ -11,8 +11,7 @@ from setuptools.command.build_ext import build_ext
 
 SIMD = Path("hmmcore/simd")
 # No -march: each kernel file names its own instruction set. No -ffast-math: log zeros are real.
-FLAGS = ["-g0", "-ffp-contract=fast", "-fno-math-errno"]
-FLAGS += ["-O" + os.environ.get("SPEAKERID_OPTIMISE", "3")]
+FLAGS = ["-O3", "-g0", "-ffp-contract=fast", "-fno-math-errno"]
 
 
 class BuildExtensions(build_ext):
