@@ -21,6 +21,7 @@ from speakerid.recogniser.spotter.wording import likeness
 ADAPTED_NAME = "adapted"
 
 _WORDING_PEERS = 32
+_CROWD = 24
 _WORDS_IN_DOUBT = (0.5, 0.6)  # `likeness`; other words lie below this
 _USUAL_SHORTFALL = 0.5  # in shared nuisance, between people at one device
 _SAME_PERSON = 0.75  # of the likeness between the speaker's own takes
@@ -38,6 +39,8 @@ class Standing(NamedTuple):
     peers: float = 0
     log_peers: float = 0
     per_peer: float = 1
+    crowd: float = 0
+    """The log of the peers over two dozen. In a crowd, the phrase was likely set for everyone."""
     unlearnt: float = 0
     """The error in the population's centre, which a newcomer shares with every impostor."""
     shared_words: float = 0
@@ -125,6 +128,7 @@ class Population:
             peers=count,
             log_peers=np.log(count),
             per_peer=1 / (count + 1),
+            crowd=max(np.log(count / _CROWD), 0),
             unlearnt=(not is_learnt) / count,
             shared_words=words,
             bank_words=learnt["words"][peers].mean(),

@@ -27,6 +27,8 @@ class Traits(NamedTuple):
     """The mean score between two of their pieces, or 0 if there is only one."""
     free_words: float
     """1 if they hold more words than an impostor might say."""
+    noise: float
+    """From 0 for a quiet room to 1."""
     ambience: float
     """What the start of the phrase shares with its end, such as a ticking clock."""
     discord: float
@@ -46,14 +48,15 @@ def measure_traits(
     square, count = reading.vector @ reading.vector + 1e-12, len(pieces)
     # The mean cosine between two pieces, or 0 if there is only one.
     repeatability = (count * square / (reading.square + 1e-12) - 1) / max(count - 1, 1)
-    noise = np.interp(np.mean([piece.snr for piece in pieces]), _NOISY_DB, (1, 0))
+    noise = float(np.interp(np.mean([piece.snr for piece in pieces]), _NOISY_DB, (1, 0)))
     shared = _between_halves(view, pieces[:_HALVED_PIECES]) / scale.high if noise else 0
     return Traits(
         offset=reading.offset - scale.offset,
         log_length=float(np.log(square)) / 2,
         steadiness=float(fisher(repeatability)),
         free_words=free_words,
-        ambience=float(noise) * max(shared - _VOICE_ALONE, 0),
+        noise=noise,
+        ambience=noise * max(shared - _VOICE_ALONE, 0),
         discord=0 if free_words else max(_CLEAN_REPEATS - _agreement(sketches), 0),
     )
 

@@ -115,6 +115,7 @@ class Probe:
         brevity = _WORD_FRAMES * np.exp(-(own["frames"] + quality.frames) / 2)
         steadiness = np.minimum(own["steadiness"] / scale.high, _MOST_STEADINESS)
         spread_say = np.maximum(own["peers"] - 1, 0) / (own["peers"] + _PRIOR_SPREAD_PEERS)
+        loneness = own["per_peer"] ** 2  # Two peers already show much of what a noise adds.
         return {
             **own,
             **found,
@@ -124,6 +125,8 @@ class Probe:
             "blurred_brevity": blur * brevity,
             "blurred_steadiness": blur * steadiness * np.exp(-own["log_length"]),
             "discordant_steadiness": own["discord"] * steadiness,
+            "lone_noise": loneness * own["noise"] * (1 - own["free_words"]),
+            "lone_blur": loneness * blur,
             "free_blur": own["free_words"] * np.maximum(_CRISP - modulation, 0),
             "steadiness": steadiness,
             "extra_spread": (found["peer_spread"] - _USUAL_SPREAD) * spread_say,

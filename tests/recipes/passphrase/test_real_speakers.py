@@ -103,7 +103,7 @@ def test_free_speech_enrolled_with_one_sentence_is_not_opened_by_that_sentence(d
 def test_one_person_under_two_names_is_not_locked_out(data):
     rows = read_manifest(data / "libri31/manifest.csv")
     accepted = []
-    for name, takes in list(enrolments(rows).items())[:8]:
+    for name, takes in enrolments(rows).items():
         bank = SpeakerBank(recipe="free-speech")
         bank.enroll_many({"one": takes[:2], "again": takes[2:]})
         tests = [row.path for row in rows if (row.speaker, row.role) == (name, "test")]
