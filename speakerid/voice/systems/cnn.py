@@ -100,7 +100,7 @@ def build_network(n_classes: int) -> nn.Module:
     network.add_module("output", nn.Linear(64, n_classes - 1))
     # With the first class's logit fixed at 0, a softmax over two is the paper's one sigmoid.
     network.add_module("first_class", nn.ConstantPad1d((1, 0), 0))
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
 
 
 def cut_patches(cases: Cases) -> tuple[NDArray[np.float32], Rows]:
