@@ -9,6 +9,9 @@ DATA ?= ../shared/data
 COMPILED := $(shell find hmmcore speakerid -name '*.pyx' -o -name '*.px[di]' -o -name '*.[ch]')
 BUILD_INPUTS := pyproject.toml setup.py $(COMPILED)
 
+# Packages are installed uncompiled, and the tests start many processes that import them.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench install-check kernel-check kill-test model clean
 
 demo: .venv/installed

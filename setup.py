@@ -1,5 +1,6 @@
 """Builds the extensions. Everything else about the package is in pyproject.toml."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -63,6 +64,8 @@ setup(
         list(extensions()),
         build_dir="build/cython",
         quiet=True,
+        # Workers that are not forked would run this file again.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,

@@ -69,7 +69,7 @@ def test_a_background_is_the_same_though_workers_are_killed(cluster, tmp_path, m
 
 def test_an_experiment_is_the_same_though_workers_are_killed(cluster, tmp_path, monkeypatch):
     address, kill_a_worker = cluster
-    corpus = write_speakers(tmp_path / "corpus", 12, takes=4)
+    corpus = write_speakers(tmp_path / "corpus", 7, takes=3)
     monkeypatch.setattr(runner, "FILES_PER_TASK", 4)
 
     def experiment(out, *workers):

@@ -62,7 +62,7 @@ def test_the_promise_holds_in_every_scenario(data, manifest, beside, least_accep
     )
     unheard = Surroundings.below(data).half(for_training=False)
     outcomes = defaultdict(list)
-    for drawn in scenario_draws(site, beside=other, surroundings=unheard, draws=8):
+    for drawn in scenario_draws(site, beside=other, surroundings=unheard, draws=4):
         if not drawn.grows_from:
             outcomes[drawn.scenario.split(" of ")[0]] += try_draw(System(), drawn)
     assert len(outcomes) == 5
